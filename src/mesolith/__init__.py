@@ -1,0 +1,8 @@
+"""Pictures of real aggregate in, mesoscale concrete out."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The names in __init__.pyi load on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

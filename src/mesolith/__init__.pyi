@@ -1,0 +1,8 @@
+from .api.files import read as read
+from .api.files import write as write
+from .errors import MesolithError as MesolithError
+from .errors import MesolithWarning as MesolithWarning
+from .models.base import ShapeModel as ShapeModel
+from .shapes.stones import Stones as Stones
+
+__version__: str

@@ -1,0 +1,3 @@
+from mesolith.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The public functions that take paths and names, one file each."""

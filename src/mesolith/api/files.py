@@ -1,0 +1,72 @@
+"""Reading and writing stones, in the format that the suffix names."""
+
+import pkgutil
+from dataclasses import replace
+
+import numpy as np
+
+from mesolith.errors import MesolithError, reading
+from mesolith.shapes.stones import Stones, View
+from mesolith.storage import Archive, PathLike, by_suffix
+
+StonesLike = Stones | PathLike
+
+# Functions by name, so that a format's libraries load only when it is used.
+_READERS = {
+    ".npz": "mesolith.api.files:_read_archive",
+    ".geojson": "mesolith.formats.geojson:read_geojson",
+    ".json": "mesolith.formats.geojson:read_geojson",
+}
+_WRITERS = {
+    2: {
+        ".npz": "mesolith.api.files:_write_archive",
+        ".geojson": "mesolith.formats.geojson:write_geojson",
+    },
+    3: {
+        ".npz": "mesolith.api.files:_write_archive",
+    },
+}
+
+
+def read(
+    source: StonesLike, *, pixel_size: float | None = None, view: View | None = None
+) -> Stones:
+    """The stones in a file; stones pass through.
+
+    Parameters
+    ----------
+    pixel_size : mm per unit of coordinate, for stones with no known scale
+    view : "section" or "silhouette", in place of the one that the file records
+    """
+    if isinstance(source, Stones):
+        stones = source
+    else:
+        stones = pkgutil.resolve_name(by_suffix(source, _READERS, "read stones"))(source)
+    if pixel_size is not None:
+        if not 0 < pixel_size < np.inf:
+            raise MesolithError(f"The pixel size {pixel_size} must be a positive number of mm.")
+        if stones.unit == "mm":
+            raise MesolithError(f"{source}: is in mm already. Leave the pixel size out.")
+        stones = replace(stones.scaled(pixel_size), unit="mm")
+    return stones if view is None else replace(stones, view=view)
+
+
+def write(path: PathLike, stones: Stones) -> None:
+    """Write stones, whole or not at all."""
+    pkgutil.resolve_name(check_output(path, stones.dimension))(path, stones)
+
+
+def check_output(path: PathLike, dimension: int | None = None) -> str:
+    """Refuse a suffix that cannot hold stones. Call it before the work, not after."""
+    if dimension is None:
+        return by_suffix(path, _WRITERS[2] | _WRITERS[3], "write stones")
+    return by_suffix(path, _WRITERS[dimension], f"write {dimension}D stones")
+
+
+def _read_archive(path: PathLike) -> Stones:
+    with reading(path, "a stones file"):
+        return Stones.from_archive(Archive.load(path, "stones"))
+
+
+def _write_archive(path: PathLike, stones: Stones) -> None:
+    stones.save(path)

@@ -1,0 +1,62 @@
+"""Compiled loops, and their spread over the cores."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile ``function`` on first use and keep it on disk. It releases the GIL.
+
+    For numba's options write ``@functools.partial(kernel, fastmath=True)``. The cache notices
+    changes to a kernel's own file alone: delete ``__pycache__`` after editing one that it calls.
+    """
+    return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+
+
+def threads() -> int:
+    """How many cores to use: all of them, or ``NUMBA_NUM_THREADS``."""
+    return numba.config.NUMBA_NUM_THREADS
+
+
+def in_parallel(
+    work: Callable[..., Result], count: int, *arguments: Any, chunk: int = 1024
+) -> list[Result]:
+    """Call ``work(start, stop, *arguments)`` on threads, over ``range(count)`` in chunks.
+
+    The chunks do not depend on the thread count, and their results come back in order.
+    Threads cost less to compile than ``prange``, and serve NumPy code as well as kernels.
+    """
+
+    def run(start: int) -> Result:
+        return work(start, min(start + chunk, count), *arguments)
+
+    starts = range(0, count, chunk)
+    if len(starts) <= 1 or threads() == 1:
+        return [run(start) for start in starts]
+    with ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(run, starts))
+
+
+class _SayCompiling(event.Listener):
+    """Explains the first run's wait, once."""
+
+    said = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            logging.getLogger("mesolith").info("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _SayCompiling())

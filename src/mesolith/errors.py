@@ -1,0 +1,48 @@
+"""What mesolith tells its users when something is wrong, or must not pass in silence."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+
+
+class MesolithError(Exception):
+    """An error that the user can mend. Its message names the file or value, cause and remedy."""
+
+
+class MesolithWarning(UserWarning):
+    """Something was left out, changed or assumed. The result is still right."""
+
+
+def note(message: str) -> None:
+    """Tell the user what was left out, changed or assumed."""
+    warnings.warn(message, MesolithWarning, stacklevel=3)
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items for a message: ``3, 7, 9 and 120 more``."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+@contextmanager
+def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
+    """Turn whatever a parser raises for a bad file into an error that names the file.
+
+    ``expected`` completes "cannot be read as …", such as ``"GeoJSON"``.
+    """
+    try:
+        yield
+    except (MesolithError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise MesolithError(f"{path}: no such file. Check the name and the folder.") from error
+    except (PermissionError, IsADirectoryError) as error:
+        raise MesolithError(f"{path}: cannot be opened ({error.strerror}).") from error
+    except Exception as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise MesolithError(
+            f"{path}: cannot be read as {expected} ({cause or type(error).__name__}). "
+            "The file may be cut off or of another kind: save or copy it again."
+        ) from error

@@ -1,0 +1,86 @@
+"""GeoJSON: a FeatureCollection with one Polygon per stone, and ``unit`` and ``view`` on top."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import shapely
+
+from mesolith.errors import MesolithError, reading
+from mesolith.shapes.polygons import from_polygons
+from mesolith.shapes.stones import Stones
+from mesolith.storage import PathLike, plain, replacing
+
+_MILLIMETRES = {"um": 1e-3, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+
+
+def read_geojson(path: PathLike) -> Stones:
+    """Read a FeatureCollection, a list of features, or one feature or polygon."""
+    with reading(path, "GeoJSON"):
+        document = json.loads(Path(path).read_bytes(), object_hook=_with_shape)
+        top = document if isinstance(document, dict) else {"features": document}
+        features = top.get("features", [top])
+        if not features:
+            raise MesolithError(f"{path}: holds no stones.")
+        unit = str(top.get("unit") or "px").lower()
+        if unit != "px" and unit not in _MILLIMETRES:
+            known = ", ".join([*_MILLIMETRES, "px"])
+            raise MesolithError(f"{path}: the unit {unit!r} is unknown. Use one of {known}.")
+        stones = from_polygons(
+            [(feature.get("geometry") or feature).get("shape") for feature in features],
+            str(path),
+            unit="px" if unit == "px" else "mm",
+            view=str(top.get("view") or "section").lower(),
+            properties=_columns([feature.get("properties") or {} for feature in features]),
+            metadata=dict(top.get("mesolith", {})),
+        )
+    return stones if unit in ("px", "mm") else stones.scaled(_MILLIMETRES[unit])
+
+
+def _with_shape(member: dict[str, Any]) -> dict[str, Any]:
+    """Swap coordinates for a geometry while parsing: as lists they take eight times the memory."""
+
+    def polygon(rings: list[Any]) -> Any:
+        points = [np.array(ring, dtype=float)[:, :2] for ring in rings if len(ring) >= 3]
+        if not points or not all(np.isfinite(ring).all() for ring in points):
+            return None
+        return shapely.polygons(points[0], [shapely.linearrings(p) for p in points[1:]] or None)
+
+    if member.get("type") == "Polygon" and "coordinates" in member:
+        return {"shape": polygon(member["coordinates"])}
+    if member.get("type") == "MultiPolygon" and "coordinates" in member:
+        return {"shape": shapely.MultiPolygon([polygon(part) for part in member["coordinates"]])}
+    return member
+
+
+def _columns(records: list[dict[str, Any]]) -> dict[str, np.ndarray]:
+    """The properties that every feature has as a number or as text."""
+    columns = {name: [record.get(name) for record in records] for name in records[0]}
+    arrays = {
+        name: np.array(values)
+        for name, values in columns.items()
+        if all(isinstance(value, int | float | str) for value in values)
+    }
+    return {name: array for name, array in arrays.items() if array.dtype != object}
+
+
+def write_geojson(path: PathLike, stones: Stones) -> None:
+    """Write 2D stones with every digit, and their properties, with ``id`` counting from 1."""
+    top = {"type": "FeatureCollection", "unit": stones.unit, "view": stones.view}
+    head = json.dumps(top | {"mesolith": stones.metadata}, default=plain)
+    columns = {"id": np.arange(1, len(stones) + 1)} | stones.properties
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(head[:-1].encode() + b', "features": [')
+        for index, row in enumerate(rows):
+            ring = stones.vertices_of(index)
+            feature = {
+                "type": "Feature",
+                "properties": dict(zip(columns, row, strict=True)),
+                "geometry": {"type": "Polygon", "coordinates": [np.concatenate([ring, ring[:1]])]},
+            }
+            file.write(b",\n" if index else b"\n")
+            file.write(orjson.dumps(feature, option=orjson.OPT_SERIALIZE_NUMPY))
+        file.write(b"\n]}\n")

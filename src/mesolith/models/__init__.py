@@ -1,0 +1,1 @@
+"""Shape models: what is learned from stones, and makes new ones."""

@@ -1,0 +1,57 @@
+"""A report as one HTML file that needs nothing beside it."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from mesolith import __version__
+from mesolith.storage import PathLike, by_suffix, replacing
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading with any of a paragraph, figures and a table (its columns, by their titles).
+
+    All text is escaped, and floats in the table are rounded for reading.
+    """
+
+    title: str
+    text: str = ""
+    figures: Sequence[Figure] = ()
+    table: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+
+def check_output(path: PathLike) -> None:
+    """Refuse a suffix that is not a page's. Call it before the work, not after."""
+    by_suffix(path, {".html": None, ".htm": None}, "write a report")
+
+
+def save_page(path: PathLike, title: str, lead: str, sections: Sequence[Section]) -> None:
+    """Write a page that opens with ``lead``, the one thing that its reader should know."""
+    check_output(path)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True
+    )
+    environment.filters |= {"png": _png, "cell": _cell}
+    page = environment.get_template("page.html").render(
+        title=title, lead=lead, sections=sections, version=__version__, zip=zip
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _png(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", pil_kwargs={"compress_level": 3})
+    return base64.b64encode(picture.getvalue()).decode()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    return "" if value is None else value

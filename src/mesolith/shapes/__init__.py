@@ -1,0 +1,1 @@
+"""Stones in 2D and 3D, and their geometry."""

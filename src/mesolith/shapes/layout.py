@@ -1,0 +1,24 @@
+"""Stones laid side by side, for pictures and sheets."""
+
+import numpy as np
+
+from mesolith.shapes.stones import Stones
+
+
+def on_grid(stones: Stones, columns: int | None = None) -> Stones:
+    """The stones in reading order, one to a square cell that the largest fits in."""
+    low, high = stones.bounds
+    columns = columns or int(np.ceil(np.sqrt(len(stones))))
+    row, column = np.divmod(np.arange(len(stones)), columns)
+    cells = np.zeros_like(low)
+    cells[:, 0], cells[:, 1] = column + 0.5, row.max() - row + 0.5
+    return stones.translated(cells * 1.08 * (high - low).max() - (low + high) / 2)
+
+
+def apart(stones: Stones) -> Stones:
+    """The stones where they lie if that is a scene, or `on_grid` if they lie on one another."""
+    low, high = stones.bounds
+    several_pictures = len(np.unique(stones.properties.get("source", 0))) > 1
+    heaped = stones.amounts.sum() > np.prod(high.max(axis=0) - low.min(axis=0))
+    concentric = len(stones) > 1 and (low.max(axis=0) < high.min(axis=0)).all()
+    return on_grid(stones) if several_pictures or heaped or concentric else stones
