@@ -1,12 +1,15 @@
 """Compiled loops, and their spread over the cores."""
 
+import functools
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -43,6 +46,14 @@ def in_parallel(
         return [run(start) for start in starts]
     with ThreadPoolExecutor(threads()) as pool:
         return list(pool.map(run, starts))
+
+
+_pools = functools.cache(ThreadpoolController)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep NumPy's matrix products on one thread: their rounding depends on how they are split."""
+    return _pools().limit(limits=1, user_api="blas")
 
 
 class _SayCompiling(event.Listener):

@@ -1,0 +1,1 @@
+"""IFAM: signature curves, a Fourier basis and the funFEM mixture."""
