@@ -16,11 +16,17 @@ _READERS = {
     ".npz": "mesolith.api.files:_read_archive",
     ".geojson": "mesolith.formats.geojson:read_geojson",
     ".json": "mesolith.formats.geojson:read_geojson",
+    ".csv": "mesolith.formats.outline_table:read_outline_table",
+    ".xlsx": "mesolith.formats.outline_table:read_outline_table",
 }
 _WRITERS = {
     2: {
         ".npz": "mesolith.api.files:_write_archive",
         ".geojson": "mesolith.formats.geojson:write_geojson",
+        ".csv": "mesolith.formats.outline_table:write_outline_table",
+        ".xlsx": "mesolith.formats.outline_table:write_outline_table",
+        ".svg": "mesolith.formats.svg:write_svg",
+        ".png": "mesolith.formats.masks:write_masks",
     },
     3: {
         ".npz": "mesolith.api.files:_write_archive",

@@ -35,6 +35,7 @@ def read_geojson(path: PathLike) -> Stones:
             view=str(top.get("view") or "section").lower(),
             properties=_columns([feature.get("properties") or {} for feature in features]),
             metadata=dict(top.get("mesolith", {})),
+            attachments={k: np.array(v) for k, v in top.get("mesolith_arrays", {}).items()},
         )
     return stones if unit in ("px", "mm") else stones.scaled(_MILLIMETRES[unit])
 
@@ -69,11 +70,14 @@ def _columns(records: list[dict[str, Any]]) -> dict[str, np.ndarray]:
 def write_geojson(path: PathLike, stones: Stones) -> None:
     """Write 2D stones with every digit, and their properties, with ``id`` counting from 1."""
     top = {"type": "FeatureCollection", "unit": stones.unit, "view": stones.view}
-    head = json.dumps(top | {"mesolith": stones.metadata}, default=plain)
+    # Attached pictures would swamp a text file, and stay in the product's own.
+    arrays = {name: array for name, array in stones.attachments.items() if array.dtype != np.uint8}
+    own = {"mesolith": stones.metadata} | ({"mesolith_arrays": arrays} if arrays else {})
+    head = orjson.dumps(top | own, default=plain, option=orjson.OPT_NON_STR_KEYS)
     columns = {"id": np.arange(1, len(stones) + 1)} | stones.properties
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(head[:-1].encode() + b', "features": [')
+        file.write(head[:-1] + b', "features": [')
         for index, row in enumerate(rows):
             ring = stones.vertices_of(index)
             feature = {

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mesolith.shapes.moments import covariances, normalised_moments
 from mesolith.shapes.stones import Stones
 
 
@@ -22,3 +23,11 @@ def apart(stones: Stones) -> Stones:
     heaped = stones.amounts.sum() > np.prod(high.max(axis=0) - low.min(axis=0))
     concentric = len(stones) > 1 and (low.max(axis=0) < high.min(axis=0)).all()
     return on_grid(stones) if several_pictures or heaped or concentric else stones
+
+
+def lying(stones: Stones) -> Stones:
+    """Each stone about the origin, with its longest axis along x and its shortest along y or z."""
+    _, axes = np.linalg.eigh(covariances(normalised_moments(stones, 2), stones.dimension))
+    turns = axes.transpose(0, 2, 1)[:, ::-1].copy()
+    turns[:, -1] *= np.linalg.det(turns)[:, None]
+    return stones.centred().transformed(turns)
