@@ -1,3 +1,4 @@
+from .api.compare import compare as compare
 from .api.files import read as read
 from .api.files import write as write
 from .errors import MesolithError as MesolithError
