@@ -1,0 +1,56 @@
+"""3D stones gathered from many sources. What cannot be a stone is named, and the rest go on."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mesolith.errors import MesolithError, listed, note
+from mesolith.shapes.rays import radial_form, remeshed
+from mesolith.shapes.stones import Stones, Unit
+
+MOST_FILLED = 0.03
+"""The share of a stone's volume that may be added by filling the bays under its overhangs."""
+
+
+@dataclass
+class Intake:
+    """Collects stones at ``vertices`` each, or as they come with None, and what became of others."""
+
+    vertices: int | None
+    batches: list[Stones] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    mended: list[str] = field(default_factory=list)
+
+    def add(self, stones: Stones, names: list[str]) -> None:
+        """Take closed surfaces at any level of detail, with a name for each."""
+        if self.vertices is not None and len(stones):
+            form = radial_form(stones, self.vertices)
+            # The few rays of a coarse surface could miss an overhang.
+            filled = (form if self.vertices >= 642 else radial_form(stones, 642)).filled
+            for stone in np.flatnonzero(filled > 0.001):
+                name, share = names[stone], filled[stone]
+                if share == 1:
+                    self.left_out.append(f"{name} is not star-shaped: its centroid is outside it")
+                elif share > MOST_FILLED:
+                    self.left_out.append(f"{name} is not star-shaped: {share:.0%} is overhung")
+                else:
+                    self.mended.append(f"{name} (overhangs filled, {share:.1%} of its volume)")
+            stones = remeshed(stones, self.vertices, form)[filled <= MOST_FILLED]
+        self.batches.append(stones)
+
+    def finish(self, unit: Unit) -> Stones:
+        """All the stones. The metadata list every one that was left out or mended."""
+        reasons = listed(self.left_out, 12)
+        if not sum(map(len, self.batches)):
+            raise MesolithError(f"No usable stone was found: {reasons or 'the input is empty'}.")
+        if self.left_out:
+            note(f"Left out: {reasons}.")
+        if self.mended:
+            note(f"Mended: {listed(self.mended)}.")
+        stones = Stones.concatenate([batch for batch in self.batches if len(batch)])
+        if self.vertices is not None:
+            ranges = stones.triangulation[1][[0] * len(stones)]
+            stones = replace(stones, faces=stones.faces_of(0), face_ranges=ranges)
+        return replace(
+            stones, unit=unit, metadata={"left_out": self.left_out, "mended": self.mended}
+        )
