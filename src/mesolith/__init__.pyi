@@ -7,3 +7,6 @@ from .models.base import ShapeModel as ShapeModel
 from .shapes.stones import Stones as Stones
 
 __version__: str
+from .api.fit import fit as fit
+from .api.sample import sample as sample
+from .models.registry import load_model as load_model

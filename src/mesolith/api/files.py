@@ -2,6 +2,7 @@
 
 import pkgutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from mesolith.storage import Archive, PathLike, by_suffix
 StonesLike = Stones | PathLike
 
 # Functions by name, so that a format's libraries load only when it is used.
+_SCANS = "mesolith.formats.scans:read_scans"
 _READERS = {
     ".npz": "mesolith.api.files:_read_archive",
     ".geojson": "mesolith.formats.geojson:read_geojson",
     ".json": "mesolith.formats.geojson:read_geojson",
     ".csv": "mesolith.formats.outline_table:read_outline_table",
     ".xlsx": "mesolith.formats.outline_table:read_outline_table",
+    **dict.fromkeys((".ply", ".stl", ".obj", ".dat"), _SCANS),
 }
 _WRITERS = {
     2: {
@@ -30,6 +33,9 @@ _WRITERS = {
     },
     3: {
         ".npz": "mesolith.api.files:_write_archive",
+        ".ply": "mesolith.formats.meshes:write_ply",
+        ".stl": "mesolith.formats.meshes:write_mesh",
+        ".obj": "mesolith.formats.meshes:write_mesh",
     },
 }
 
@@ -37,7 +43,7 @@ _WRITERS = {
 def read(
     source: StonesLike, *, pixel_size: float | None = None, view: View | None = None
 ) -> Stones:
-    """The stones in a file; stones pass through.
+    """The stones in a file, or in a folder of scans; stones pass through.
 
     Parameters
     ----------
@@ -47,7 +53,8 @@ def read(
     if isinstance(source, Stones):
         stones = source
     else:
-        stones = pkgutil.resolve_name(by_suffix(source, _READERS, "read stones"))(source)
+        reader = _SCANS if Path(source).is_dir() else by_suffix(source, _READERS, "read stones")
+        stones = pkgutil.resolve_name(reader)(source)
     if pixel_size is not None:
         if not 0 < pixel_size < np.inf:
             raise MesolithError(f"The pixel size {pixel_size} must be a positive number of mm.")

@@ -18,7 +18,7 @@ def write_outline_table(path: PathLike, stones: Stones) -> None:
 
 
 def read_outline_table(path: PathLike) -> Stones:
-    """Read ``x_mm`` and ``y_mm``, or with no known scale ``x_px`` and ``y_px`` or ``x`` and ``y``."""
+    """Read ``x_mm`` and ``y_mm``, or, with no scale, ``x_px`` and ``y_px`` or ``x`` and ``y``."""
     table = read_table(path)
     top, found = table.header(["stone", "x_mm", "x_px", "x"])
     suffix = next((suffix for suffix in ("_mm", "_px") if f"x{suffix}" in found), "")

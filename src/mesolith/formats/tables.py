@@ -22,7 +22,7 @@ _CHUNK_ROWS = 50_000
 
 # In order of trust: a comma may be a decimal mark, and a space may be part of a name.
 _SEPARATORS = "\t;|, "
-_SPACERS = str.maketrans("−", "-", " \u00a0\u202f'\u2019")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
 
@@ -116,7 +116,7 @@ class Table:
 
 
 def _bare(cell: str) -> str:
-    return cell.translate(_SPACERS).removesuffix("%")
+    return _THOUSANDS_SPACE.sub("", cell.replace("−", "-").strip().removesuffix("%").rstrip())
 
 
 def _key(name: str) -> str:
@@ -151,13 +151,12 @@ def _text_rows(path: Path) -> tuple[Iterator[list[str]], str]:
         lines = io.StringIO(text, newline=None)
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
-    def rows_with_numbers(separator: str) -> int:
-        sample = split(text[:100_000], separator)
-        return sum(len(row) > 1 and any(_PLAIN.match(_bare(c)) for c in row) for row in sample)
+    def numbers_and_rows(separator: str) -> tuple[int, int]:
+        rows = [row for row in split(text[:20_000], separator) if len(row) > 1]
+        return sum(bool(_PLAIN.fullmatch(_bare(cell))) for row in rows for cell in row), len(rows)
 
-    counts = {separator: rows_with_numbers(separator) for separator in _SEPARATORS}
-    # Half is enough, as a title may hold the separators that the data does not.
-    separator = next(s for s, count in counts.items() if 2 * count >= max(counts.values()))
+    scores = {separator: numbers_and_rows(separator) for separator in _SEPARATORS}
+    separator = max(scores, key=lambda mark: (scores[mark][0], scores[mark][1] > 0))
     return split(text, separator), separator
 
 

@@ -43,7 +43,7 @@ class Measured:
     def of(cls, stones: Stones, name: str, rng: np.random.Generator) -> "Measured":
         if len(stones) < FEWEST_STONES:
             raise MesolithError(
-                f"{name}: {len(stones)} stones are too few to compare. Give {FEWEST_STONES} or more."
+                f"{name}: {len(stones)} stones are too few to compare. It takes {FEWEST_STONES}."
             )
         some = _at_most(stones, MOST_STONES, rng)
         smooth, spectra = band_limited(some, HARMONICS)

@@ -37,7 +37,7 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
 
 
 def _side_by_side(comparison: Comparison) -> Section:
-    figure, axes = panels(1, 2, height=4.9)
+    figure, axes = panels(1, 2, height=5.2)
     rng = np.random.default_rng(comparison.seed)
     sides = (comparison.real, comparison.generated)
     for panel, side, (title, colour) in zip(axes, sides, _COLOURS.items(), strict=True):
@@ -60,11 +60,8 @@ def _classifier(comparison: Comparison) -> Section:
     )
     table = {
         "Measure": ["Classifier AUC", "Novelty"],
-        "Value": [
-            f"{comparison.auc:.3f} ± {comparison.auc_error:.3f}",
-            f"{comparison.novelty:.2f}",
-        ],
-        "Ideal": ["0.5", "1"],
+        "Value": [f"{comparison.auc:.3f}", f"{comparison.novelty:.2f}"],
+        "Ideal": [f"0.5, give or take {2 * comparison.auc_error:.3f} by chance", "1"],
         "Worst": ["1: always told apart", "0: copies"],
     }
     return Section("Can they be told apart?", text, table=table)

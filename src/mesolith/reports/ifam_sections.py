@@ -32,7 +32,7 @@ def signature_section(real: Stones) -> Section:
     right.set(xlabel="angle, degrees", ylabel="radius", xticks=_DEGREES[marked], ylim=(0, 1.05))
     text = (
         "A signature curve is the distance from the centroid to the outline, scaled so that the "
-        f"largest is 1. {(~star_shaped).sum():,} of these {len(real):,} real stones are not "
+        f"largest is 1. Of these {len(real):,} real stones, {(~star_shaped).sum():,} are not "
         "star-shaped: some ray meets the outline more than once, and the outermost crossing counts."
     )
     return Section("An outline and its signature curve", text, [figure])
@@ -91,9 +91,9 @@ def _clusters(model: IfamModel, real: Stones) -> Section:
     panel.margins(0.01)
     panel.set_axis_off()
     text = (
-        f"The real stones' aligned curves in the cluster that suits each best (up to {_CURVES_DRAWN} "
-        "are drawn), with the cluster's mean curve and its shape. Each panel runs from 0 to 360° "
-        "and from radius 0 to 1."
+        f"The real stones' aligned curves in the cluster that suits each best (up to "
+        f"{_CURVES_DRAWN} are drawn), with the cluster's mean curve and its shape. Each panel runs "
+        "from 0 to 360° and from radius 0 to 1."
     )
     return Section("Curves and mean shape of each cluster", text, [figure])
 

@@ -15,7 +15,7 @@ _MOST_SOUGHT = 500
 def classifier_auc(
     first: np.ndarray, second: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """The cross-validated ROC AUC of boosted trees, and its standard error where the sets are alike.
+    """The cross-validated ROC AUC of boosted trees, and its standard error for like sets.
 
     0.5 means that the trees can only guess which set a row is from, and 1 that they always know.
     """

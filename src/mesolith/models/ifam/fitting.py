@@ -54,8 +54,8 @@ def fit_ifam(
     fits = search(rows, counts, names, generator)
     if not fits:
         raise MesolithError(
-            f"IFAM finds no {counts[0]} clusters in these {len(rows)} stones: too many of them have "
-            "one and the same shape. Give it a library of different stones."
+            f"IFAM finds no {counts[0]} clusters in these {len(rows)} stones: too many of them "
+            "have one and the same shape. Give it a library of different stones."
         )
     best = max(fits, key=lambda fit: fit.bic)
     bic = {k: max(f.bic for f in fits if f.clusters == k) for k in {f.clusters for f in fits}}

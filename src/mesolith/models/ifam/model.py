@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mesolith.compiled import one_blas_thread
-from mesolith.errors import MesolithError
 from mesolith.models.base import ShapeModel
 from mesolith.models.ifam.basis import coefficients, fourier_basis
 from mesolith.models.ifam.mixture import Mixture
@@ -18,7 +17,7 @@ from mesolith.storage import Archive, prefixed
 _VERTICES = 128
 # A Gaussian's radius can fall to 0 or below, where the outline would pinch or cross itself.
 _LEAST_RADIUS = 0.02
-_DRAWS = 100
+_DRAWS = 20
 _ATTACHED = "ifam/"
 _TABLES = ("reference", "members", "gcv", "bic")
 
@@ -69,13 +68,12 @@ class IfamModel(ShapeModel):
             pinched = np.flatnonzero(radii.min(axis=1) < _LEAST_RADIUS)
             for _ in range(_DRAWS):
                 if not len(pinched):
-                    return from_radii(radii, attachments=prefixed(_ATTACHED, self.arrays()))
+                    break
                 radii[pinched] = self.mixture.draw(groups[pinched], rng) @ basis
                 pinched = pinched[radii[pinched].min(axis=1) < _LEAST_RADIUS]
-        raise MesolithError(
-            f"Cluster {groups[pinched[0]] + 1} gives outlines that cross themselves: its stones "
-            "are too thin or hollow for IFAM. Leave that cluster out, or fit the default method."
-        )
+        # A cluster of slivers may never give a clean draw.
+        radii[pinched] = np.maximum(radii[pinched], _LEAST_RADIUS)
+        return from_radii(radii, attachments=prefixed(_ATTACHED, self.arrays()))
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {
