@@ -11,15 +11,17 @@ from mesolith.reports.two_sample import classifier_auc, ks_distance, novelty
 from mesolith.seeds import Rng, seeded
 from mesolith.shapes.descriptors import DESCRIPTORS, descriptors
 from mesolith.shapes.outline_spectra import band_limited
+from mesolith.shapes.rays import power_spectra, remeshed
 from mesolith.shapes.stones import Stones
 from mesolith.storage import PathLike
 
 FEWEST_STONES = 20
 # Random subsets of these sizes pin every figure down to its noise.
-MOST_STONES = 10_000
+MOST_STONES = {2: 10_000, 3: 3000}
 MOST_CURVES = 3000
 # Finer detail of a traced outline is pixel noise, which no generator should be asked to copy.
 HARMONICS = 20
+VERTICES, DEGREE = 642, 12
 _COPIES_BELOW = 0.3
 
 
@@ -45,8 +47,12 @@ class Measured:
             raise MesolithError(
                 f"{name}: {len(stones)} stones are too few to compare. It takes {FEWEST_STONES}."
             )
-        some = _at_most(stones, MOST_STONES, rng)
-        smooth, spectra = band_limited(some, HARMONICS)
+        some = _at_most(stones, MOST_STONES[stones.dimension], rng)
+        if stones.dimension == 2:
+            smooth, spectra = band_limited(some, HARMONICS)
+        else:
+            # One triangulation for both sides, as a finer mesh of one stone has more surface.
+            smooth, spectra = remeshed(some, VERTICES), power_spectra(some, DEGREE)[:, 1:]
         names = [key for key, entry in DESCRIPTORS[stones.dimension].items() if entry.scale_free]
         return cls(name, len(stones), some, descriptors(smooth, names), spectra)
 

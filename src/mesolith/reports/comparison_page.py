@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mesolith.models.du_sun import ASSUMPTIONS
-from mesolith.reports.comparison import HARMONICS, MOST_CURVES, Comparison
+from mesolith.reports.comparison import HARMONICS, MOST_CURVES, VERTICES, Comparison
 from mesolith.reports.drawing import BASELINE, INK, MADE, REAL, draw_sheet, panels
 from mesolith.reports.ifam_sections import model_sections, signature_section
 from mesolith.reports.page import Section, save_page
+from mesolith.reports.solids import draw_solid_sheet
 from mesolith.shapes.descriptors import DESCRIPTORS
 from mesolith.shapes.layout import lying
 from mesolith.shapes.stones import Stones
@@ -41,11 +42,15 @@ def _side_by_side(comparison: Comparison) -> Section:
     rng = np.random.default_rng(comparison.seed)
     sides = (comparison.real, comparison.generated)
     for panel, side, (title, colour) in zip(axes, sides, _COLOURS.items(), strict=True):
-        draw_sheet(panel, lying(side.stones[rng.permutation(len(side.stones))[:49]]), colour)
+        order = rng.permutation(len(side.stones))
+        if side.stones.dimension == 2:
+            draw_sheet(panel, lying(side.stones[order[:49]]), colour)
+        else:
+            draw_solid_sheet(panel, side.stones[order[:16]], colour)
         panel.set_title(title.capitalize())
     text = (
         f"{sides[0].total:,} real stones from {sides[0].name}, and {sides[1].total:,} generated "
-        f"ones from {sides[1].name}. These are drawn at random, turned to lie flat and shown at "
+        f"ones from {sides[1].name}. These are drawn at random, turned alike and shown at "
         "one length: the comparison is of shape alone."
     )
     return Section("Real beside generated", text, [figure])
@@ -100,6 +105,8 @@ def _descriptors(comparison: Comparison) -> Section:
     )
     if comparison.real.stones.dimension == 2:
         text += f" Both sets are cut off at {HARMONICS} harmonics first, to leave out pixel noise."
+    else:
+        text += f" Both sets are resampled to {VERTICES} vertices first."
     return Section("Descriptors", text, [figure], table)
 
 

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mesolith.compiled import one_blas_thread
 from mesolith.models.base import ShapeModel
 from mesolith.models.ifam.basis import coefficients, fourier_basis
 from mesolith.models.ifam.mixture import Mixture
@@ -63,14 +62,13 @@ class IfamModel(ShapeModel):
         self, groups: np.ndarray, sizes: np.ndarray | None, rng: np.random.Generator
     ) -> Stones:
         basis = fourier_basis(self.basis_size, max(_VERTICES, 3 * self.basis_size))
-        with one_blas_thread():
-            radii = self.mixture.draw(groups, rng) @ basis
-            pinched = np.flatnonzero(radii.min(axis=1) < _LEAST_RADIUS)
-            for _ in range(_DRAWS):
-                if not len(pinched):
-                    break
-                radii[pinched] = self.mixture.draw(groups[pinched], rng) @ basis
-                pinched = pinched[radii[pinched].min(axis=1) < _LEAST_RADIUS]
+        radii = self.mixture.draw(groups, rng) @ basis
+        pinched = np.flatnonzero(radii.min(axis=1) < _LEAST_RADIUS)
+        for _ in range(_DRAWS):
+            if not len(pinched):
+                break
+            radii[pinched] = self.mixture.draw(groups[pinched], rng) @ basis
+            pinched = pinched[radii[pinched].min(axis=1) < _LEAST_RADIUS]
         # A cluster of slivers may never give a clean draw.
         radii[pinched] = np.maximum(radii[pinched], _LEAST_RADIUS)
         return from_radii(radii, attachments=prefixed(_ATTACHED, self.arrays()))
