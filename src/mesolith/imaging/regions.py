@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mesolith.compiled import kernel
+from mesolith.shapes.stones import offsets_of, spanned
 
 # A walk follows pixel edges ("cracks") with the region on its left, so anticlockwise as displayed.
 # Headings are down, right, up, left; the next heading in the list is a left turn.
-ROW_STEP = np.array([1, 0, -1, 0])
-COLUMN_STEP = np.array([0, 1, 0, -1])
+_ROW_STEP = np.array([1, 0, -1, 0])
+_COLUMN_STEP = np.array([0, 1, 0, -1])
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ class Regions:
         """An image that holds `values[i]` on region i and zero elsewhere."""
         return np.insert(values, 0, 0, axis=0)[self.image]
 
+    def midpoints(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The middles of the chosen regions' cracks, and the offset of each region's first.
+
+        They are complex numbers x + iy, in pixels from the lower left corner of the picture.
+        """
+        starts, stops = self.offsets[chosen], self.offsets[chosen + 1]
+        steps = (_COLUMN_STEP - 1j * _ROW_STEP)[self.headings[spanned(starts, stops)]]
+        rows, columns = self.starts[chosen].T
+        origins = np.repeat(columns + 1j * (len(self.image) - rows), stops - starts)
+        # Each walk is closed, so the running sum is back at zero when the next begins.
+        return origins + np.cumsum(steps) - steps / 2, offsets_of(stops - starts)
+
 
 def find_regions(labels: np.ndarray) -> Regions:
     """Find the regions of a (rows, columns) integer image whose background is 0."""
@@ -58,7 +71,7 @@ def find_regions(labels: np.ndarray) -> Regions:
     headings = np.empty(cracks, np.uint8)
     table = np.empty((cracks // 4 + 1, 6), np.int64)
     width = padded.shape[1]
-    steps = ROW_STEP * width + COLUMN_STEP
+    steps = _ROW_STEP * width + _COLUMN_STEP
     count = _walk_and_fill(padded.ravel(), steps, image.ravel(), headings, table)
     first, ends, values, areas, own_areas, parents = table[:count].T.copy()
 

@@ -5,14 +5,15 @@ Corners are found first and held still, and the result is scaled to the region's
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from mesolith.compiled import kernel
-from mesolith.imaging.regions import COLUMN_STEP, ROW_STEP, Regions
+from mesolith.imaging.regions import Regions
 from mesolith.shapes.polygons import to_polygons
-from mesolith.shapes.stones import Stones, offsets_of, spanned
+from mesolith.shapes.stones import Stones, offsets_of
 
 _PASSES = 18  # of a [1 2 1] filter: a Gaussian of 3 pixel edges
 _ARM = 12  # pixel edges on each side that vouch for a corner
@@ -22,9 +23,33 @@ _STRAIGHT = 0.16  # px², the largest mean square residual of an arm; a staircas
 
 def trace(regions: Regions, chosen: np.ndarray) -> Stones:
     """Simple outlines of the regions with those indices, in pixels from the lower left corner."""
-    midpoints, offsets = _crack_midpoints(regions, chosen)
+    return _smoothed(*regions.midpoints(chosen), regions.areas[chosen])
+
+
+def without_staircases(outlines: Stones) -> Stones:
+    """Smooth those outlines that follow pixel edges, as a magic wand's do, and keep the rest."""
+    vertices, starts = outlines.vertices, outlines.offsets[:-1]
+    edges = abs(np.diff(vertices, axis=0, append=vertices[-1:]))
+    edges[outlines.offsets[1:] - 1] = abs(vertices[outlines.offsets[1:] - 1] - vertices[starts])
+    on_grid = (edges.min(axis=1) == 0) & (edges == edges.round()).all(axis=1)
+    single_steps = np.add.reduceat(edges.max(axis=1) == 1, starts, dtype=int)
+    stepped = np.flatnonzero(np.logical_and.reduceat(on_grid, starts) & (single_steps >= 4))
+    if not len(stepped):
+        return outlines
+    polygons = to_polygons(outlines[stepped])
+    rings = [shapely.get_coordinates(p) @ [1, 1j] for p in shapely.segmentize(polygons, 1 + 1e-9)]
+    midpoints = [(ring[1:] + ring[:-1]) / 2 for ring in rings]
+    offsets = offsets_of([len(ring) for ring in midpoints])
+    smooth = _smoothed(np.concatenate(midpoints), offsets, shapely.area(polygons).round())
+    order = np.arange(len(outlines))
+    order[stepped] = len(outlines) + np.arange(len(stepped))
+    both = Stones.concatenate([outlines, replace(smooth, view=outlines.view)])[order]
+    return replace(both, properties=outlines.properties)
+
+
+def _smoothed(midpoints: np.ndarray, offsets: np.ndarray, areas: np.ndarray) -> Stones:
     points, keep = midpoints.copy(), np.zeros(len(midpoints), bool)
-    _smooth_outlines(midpoints, offsets, regions.areas[chosen], points, keep)
+    _smooth_outlines(midpoints, offsets, areas.astype(np.int64), points, keep)
 
     def outlines() -> Stones:
         return Stones(points[keep].view(float).reshape(-1, 2), offsets_of(keep)[offsets])
@@ -46,16 +71,6 @@ def _uncross(points: np.ndarray, midpoints: np.ndarray, keep: np.ndarray) -> Non
         near = (abs(midpoints[:, None] - crossings) < reach).any(axis=1)
         points[near], keep[near] = midpoints[near], True
         reach *= 2
-
-
-def _crack_midpoints(regions: Regions, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Points are complex numbers x + iy from here on."""
-    starts, stops = regions.offsets[chosen], regions.offsets[chosen + 1]
-    steps = (COLUMN_STEP - 1j * ROW_STEP)[regions.headings[spanned(starts, stops)]]
-    rows, columns = regions.starts[chosen].T
-    origins = np.repeat(columns + 1j * (regions.image.shape[0] - rows), stops - starts)
-    # Each walk is closed, so the running sum is back at zero when the next begins.
-    return origins + np.cumsum(steps) - steps / 2, offsets_of(stops - starts)
 
 
 @kernel

@@ -1,0 +1,164 @@
+"""Many input files as one job, whatever they hold: one bad file loses none of the others."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mesolith.errors import MesolithError, listed, note
+from mesolith.progress import track
+from mesolith.shapes.stones import Stones
+from mesolith.storage import PathLike
+
+Inputs = PathLike | Iterable[PathLike]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One input. ``name`` and ``stem`` are the file's own, lengthened where two would be equal."""
+
+    path: Path
+    name: str
+    stem: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """The stones of one picture or scan, and what to report about it.
+
+    ``counts`` are added up over the batch. ``title`` tells apart several parts of one file.
+    """
+
+    stones: Stones
+    counts: dict[str, int]
+    facts: dict[str, Any]
+    title: str = ""
+
+
+def find_sources(inputs: Inputs, in_folder: Callable[[Path], list[Path]]) -> list[Source]:
+    """Expand patterns (a Windows shell does not) and folders, in natural order, each file once.
+
+    What matches nothing stays, to fail by name in its turn.
+    """
+    paths: dict[Path, Path] = {}
+    for given in [inputs] if isinstance(inputs, str | Path) else inputs:
+        path = Path(given).expanduser()
+        matches = [] if path.exists() else _matching(path)
+        for match in in_natural_order(matches) or [path]:
+            for found in (in_folder(match) if match.is_dir() else None) or [match]:
+                paths.setdefault(found.resolve(), found)
+    if not paths:
+        raise MesolithError("There is nothing to extract. Give at least one file or folder.")
+
+    names = _distinct(paths, lambda path, depth: "/".join(path.parts[1:][-depth - 1 :]))
+    shared = Counter((path.parent, path.stem.casefold()) for path in paths)
+
+    def stem(path: Path, depth: int) -> str:
+        suffix = [path.suffix[1:]] if shared[path.parent, path.stem.casefold()] > 1 else []
+        return "-".join([*(path.parts[1:-1][-depth:] if depth else ()), path.stem, *suffix])
+
+    return list(map(Source, paths.values(), names, _distinct(paths, stem)))
+
+
+def _matching(pattern: Path) -> list[Path]:
+    """Brackets are taken as written first, since folders are often named with them."""
+    literal = str(pattern).replace("[", "[[]")
+    found = glob.glob(literal, recursive=True) or glob.glob(str(pattern), recursive=True)  # noqa: PTH207
+    return list(map(Path, found))
+
+
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted so that slice-2 comes before slice-10."""
+    return sorted(
+        paths, key=lambda p: (re.sub(r"\d+", lambda m: m[0].zfill(20), str(p).lower()), p)
+    )
+
+
+def _distinct(paths: Collection[Path], name: Callable[[Path, int], str]) -> list[str]:
+    """Names with as few of their folders as tell them apart, also where case does not count."""
+    depths = dict.fromkeys(paths, 0)
+    for _ in range(max(len(path.parts) for path in paths)):
+        uses = Counter(name(path, depth).casefold() for path, depth in depths.items())
+        depths = {p: d + (uses[name(p, d).casefold()] > 1) for p, d in depths.items()}
+    names = [name(path, depth) for path, depth in depths.items()]
+    uses = Counter(name.casefold() for name in names)
+    return [n if uses[n.casefold()] == 1 else f"{n}-{i}" for i, n in enumerate(names, 1)]
+
+
+def protect(sources: list[Source], outputs: Iterable[Path], option: str) -> None:
+    """Refuse, before any work, to write over an input."""
+
+    def identity(path: Path) -> tuple[int, int]:
+        status = path.stat()
+        return status.st_dev, status.st_ino
+
+    inputs = {identity(source.path) for source in sources if source.path.exists()}
+    for output in outputs:
+        if output.exists() and identity(output) in inputs:
+            raise MesolithError(
+                f"{output}: is an input, and {option} would replace it. Pick another."
+            )
+
+
+def gather(sources: list[Source], work: Callable[[Source], list[Part]]) -> Stones:
+    """Join the stones of all sources, with the property ``source``.
+
+    The metadata holds ``counts`` in all, ``files`` (counts and facts by name) and ``failed``
+    (messages by name). Only a batch in which every file fails is an error.
+    """
+    done: dict[str, Part] = {}
+    failed: dict[str, str] = {}
+    for source in track(sources, "Extracting"):
+        try:
+            if not source.path.exists():
+                raise MesolithError(f"{source.path}: no such file. Check the name and the folder.")
+            parts = work(source)
+        except MesolithError as error:
+            failed[source.name] = str(error)
+        except MemoryError:
+            failed[source.name] = f"{source.path}: does not fit in memory. Scale it down."
+        else:
+            for part in parts:
+                done[f"{source.name}:{part.title}" if len(parts) > 1 else source.name] = part
+    failed |= _misfits(done)
+    done = {name: part for name, part in done.items() if name not in failed}
+    if not done:
+        messages = list(failed.values())
+        several = f"None of the {len(messages)} inputs gave stones.\n" * (len(messages) > 1)
+        raise MesolithError(several + "\n".join(messages))
+    for message in failed.values():
+        note(f"Left out {message}")
+
+    totals: Counter[str] = Counter()
+    for part in done.values():
+        totals.update(part.counts)
+    stones = Stones.concatenate([p.stones.with_properties(source=n) for n, p in done.items()])
+    files = {
+        name: part.counts | {fact: value for fact, value in part.facts.items() if value is not None}
+        for name, part in done.items()
+    }
+    attachments = next((p.stones.attachments for p in done.values() if p.stones.attachments), {})
+    metadata = {"counts": dict(totals), "files": files, "failed": failed}
+    return replace(stones, metadata=metadata, attachments=attachments)
+
+
+def _misfits(done: dict[str, Part]) -> dict[str, str]:
+    """The parts that cannot join the rest: the most common kind wins, and on a tie millimetres."""
+
+    def kind(stones: Stones) -> str:
+        what = f"2D {stones.view}s" if stones.dimension == 2 else "3D stones"
+        return f"{what} {'in mm' if stones.unit == 'mm' else 'with no scale'}"
+
+    kinds = {name: kind(part.stones) for name, part in done.items()}
+    uses = Counter(kinds.values())
+    usual = max(uses, key=lambda kind: (uses[kind], kind.endswith("mm")), default="")
+    others = listed((name for name in kinds if kinds[name] == usual), 2)
+    return {
+        name: f"{name}: holds {kind}, unlike {others} ({usual}). "
+        "Give --pixel-size and --view, or extract it on its own."
+        for name, kind in kinds.items()
+        if kind != usual
+    }

@@ -1,0 +1,92 @@
+"""The JSON of labelling tools: LabelMe, and COCO with polygons or run lengths."""
+
+import base64
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from PIL import Image
+
+from mesolith.errors import reading
+from mesolith.imaging.drawings import Drawing, covering, polygon
+from mesolith.storage import PathLike
+
+
+def read_annotations(path: PathLike) -> list[Drawing] | None:
+    """One drawing for each annotated picture, or None for JSON of another kind."""
+    with reading(path, "LabelMe, COCO or GeoJSON"):
+        document = json.loads(Path(path).read_bytes())
+        if "shapes" in document:
+            return [_labelme(document)]
+        return _coco(document) if "annotations" in document else None
+
+
+def _labelme(document: dict[str, Any]) -> Drawing:
+    frame = document.get("imageWidth"), document.get("imageHeight")
+    return Drawing(
+        [_labelme_shape(shape) for shape in document["shapes"]],
+        [str(shape.get("label") or "") for shape in document["shapes"]],
+        (frame[0], frame[1]) if frame[0] and frame[1] else None,
+    )
+
+
+def _labelme_shape(shape: dict[str, Any]) -> shapely.Geometry | None:
+    kind, points = shape.get("shape_type") or "polygon", shape["points"]
+    if kind == "circle":
+        return shapely.Point(points[0]).buffer(math.dist(*points), quad_segs=24)
+    if kind == "mask":
+        mask = np.asarray(Image.open(io.BytesIO(base64.b64decode(shape["mask"]))).convert("L")) > 0
+        rows, columns = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
+        boxes = np.column_stack([columns[::2], rows[::2], columns[1::2], rows[::2] + 1])
+        return covering(boxes + np.tile(np.array(points[0], int), 2))
+    return polygon(points) if kind == "polygon" else None
+
+
+def _coco(document: dict[str, Any]) -> list[Drawing]:
+    classes = {category["id"]: str(category["name"]) for category in document.get("categories", [])}
+    drawings = {
+        image["id"]: Drawing(
+            frame=(image["width"], image["height"]) if image.get("width") else None,
+            title=str(image.get("file_name", image["id"])),
+        )
+        for image in document["images"]
+    }
+    for annotation in document["annotations"]:
+        drawing = drawings[annotation["image_id"]]
+        segmentation = None if annotation.get("iscrowd") else annotation.get("segmentation")
+        drawing.shapes.append(_coco_shape(segmentation) if segmentation else None)
+        drawing.classes.append(classes.get(annotation.get("category_id"), ""))
+    return [drawing for drawing in drawings.values() if drawing.shapes] or [Drawing()]
+
+
+def _coco_shape(segmentation: Any) -> shapely.Geometry:
+    if isinstance(segmentation, list):
+        return shapely.MultiPolygon([polygon(part) for part in segmentation])
+    # Runs go down the columns, starting with background, and may go on into the next column.
+    height, counts = segmentation["size"][0], segmentation["counts"]
+    ends = np.cumsum(_run_lengths(counts) if isinstance(counts, str) else counts).tolist()
+    boxes = [
+        (column, max(start - column * height, 0), column + 1, min(stop - column * height, height))
+        for start, stop in zip(ends[::2], ends[1::2], strict=False)
+        for column in range(start // height, (stop - 1) // height + 1)
+    ]
+    return covering(np.array(boxes).reshape(-1, 4))
+
+
+def _run_lengths(text: str) -> list[int]:
+    """Each length is signed, in groups of 5 bits, and from the fourth on relative to two back."""
+    lengths: list[int] = []
+    value = shift = 0
+    for character in text:
+        group = ord(character) - 48
+        value |= (group & 31) << shift
+        shift += 5
+        if not group & 32:
+            value -= (1 << shift) if group & 16 else 0
+            lengths.append(value + (lengths[-2] if len(lengths) > 2 else 0))
+            value = shift = 0
+    return lengths

@@ -1,0 +1,113 @@
+"""Outlines that people or other programs drew on a picture."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from mesolith.errors import MesolithError, listed, note
+from mesolith.imaging.picture import Choices
+from mesolith.imaging.sorting import CUT, HOLED, KEPT, OTHER, PIECE, SAND, VOID, Findings
+from mesolith.imaging.tracing import without_staircases
+from mesolith.shapes.polygons import from_polygons
+from mesolith.shapes.stones import Stones
+
+_VOID_NAME = re.compile(r"(?<![a-z])(air|void|pore|bubble)s?(?![a-z])", re.IGNORECASE)
+_OTHER_NAME = re.compile(
+    r"(?<![a-z])(ruler|scale|scalebar|background|mortar|paste|crack|ignore)s?(?![a-z])",
+    re.IGNORECASE,
+)
+_SPECK_AREA = 12  # px; a smaller part of a shape in several parts is not a stone
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The shapes on one picture, in its pixels, with y down.
+
+    Attributes
+    ----------
+    shapes : a shapely geometry each; None for a line, a point, a box or a crowd
+    classes : what each was named
+    frame : the picture's width and height, if known
+    title : the picture's name, where one file covers several
+    """
+
+    shapes: list[shapely.Geometry | None] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    frame: tuple[float, float] | None = None
+    title: str = ""
+
+
+def polygon(points: object) -> shapely.Geometry | None:
+    """A polygon from x, y pairs or a flat list of them, if there are enough."""
+    ring = np.asarray(points, float).reshape(-1, 2)
+    return shapely.polygons(ring) if len(ring) >= 3 else None
+
+
+def covering(boxes: np.ndarray) -> shapely.Geometry:
+    """The shape that (n, 4) runs of pixels cover, each given as left, top, right, bottom."""
+    return shapely.simplify(shapely.union_all(shapely.box(*boxes.T)), 0)
+
+
+def sort_drawing(
+    drawing: Drawing, name: str, pixel_size: float | None, choices: Choices
+) -> Findings:
+    """Turn a drawing upright and sort its shapes. Labels count the shapes from 1."""
+    parts, owners = shapely.get_parts(np.array(drawing.shapes, object), return_index=True)
+    unusable = len(drawing.shapes) - len(np.unique(owners))
+    if not len(parts):
+        raise MesolithError(f"{name}: holds no closed outline. Draw the stones as polygons.")
+    areas = shapely.area(parts)
+    largest = np.zeros(len(drawing.shapes))
+    np.maximum.at(largest, owners, areas)
+    left, top, right, bottom = shapely.bounds(parts).T
+    width, height = drawing.frame or (np.inf, np.inf)
+
+    classes = np.array(drawing.classes)[owners]
+    fates = np.array([_fate_of_class(word, choices.only) for word in classes], "U16")
+    # Programs put a point on the frame at the middle or at either side of the last pixel.
+    cut = np.minimum(left, top) <= 0.5
+    cut |= (right >= width - 1) | (bottom >= height - 1)
+    holed = shapely.get_num_interior_rings(parts) > 0
+    for fate, which in (
+        (SAND, (areas < largest[owners]) & (areas < _SPECK_AREA)),
+        (CUT, cut),
+        (PIECE, (areas < largest[owners]) & (choices.pieces == "largest")),
+        (HOLED, holed & (choices.holes == "skip")),
+    ):
+        fates[which & (fates == KEPT)] = fate
+    if choices.only is not None and (fates == OTHER).all():
+        known = listed(np.unique(classes))
+        raise MesolithError(f"{name}: has no class {choices.only!r}. Give --only one of {known}.")
+    words = np.unique([re.sub(r"[\W\d_]+$", "", word) for word in classes[fates == KEPT]])
+    if len(words) > 1:
+        note(f"{name}: the classes {listed(words)} were all taken for stones. --only picks one.")
+
+    ceiling = drawing.frame[1] if drawing.frame else np.nanmax(bottom)
+    upright = shapely.transform(parts, lambda points: points * [1, -1] + [0, ceiling])
+    outlines = from_polygons(upright, name, properties={"label": owners + 1, "fate": fates})
+    findings = sort_outlines(outlines, pixel_size, choices)
+    return replace(findings, untraced={OTHER: unusable + len(parts) - len(outlines)})
+
+
+def sort_outlines(outlines: Stones, pixel_size: float | None, choices: Choices) -> Findings:
+    """Someone chose these stones already, so none is sand unless a smallest size is given."""
+    if outlines.unit == "px":
+        outlines = without_staircases(outlines)
+    fates = outlines.properties.get("fate", np.full(len(outlines), KEPT)).astype("U16")
+    if choices.min_size:
+        fates[(fates == KEPT) & (outlines.sizes * (pixel_size or 1) < choices.min_size)] = SAND
+    labels = outlines.properties.get("label", np.array([""]))
+    if labels.dtype.kind != "i":
+        labels = np.arange(1, len(outlines) + 1)
+    scale = None if pixel_size is None else (pixel_size, pixel_size)
+    facts: dict[str, Any] = {"kind": "outlines", "min_size": choices.min_size}
+    return Findings(outlines.with_properties(label=labels, fate=fates), {}, scale, facts)
+
+
+def _fate_of_class(name: str, only: str | None) -> str:
+    if only is not None:
+        return KEPT if re.fullmatch(rf"{re.escape(only)}[\W\d_]*", name, re.IGNORECASE) else OTHER
+    return VOID if _VOID_NAME.search(name) else OTHER if _OTHER_NAME.search(name) else KEPT

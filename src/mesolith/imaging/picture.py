@@ -1,0 +1,89 @@
+"""A picture as displayed, and the choices that steer its extraction."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from mesolith.errors import MesolithError
+
+Kind = Literal["photo", "mask", "labels"]
+Tone = Literal["light", "dark"]
+Pieces = Literal["each", "largest"]
+Holes = Literal["fill", "skip"]
+
+LEAST_PIXELS = 4.0  # across, below which a blob has no shape
+USUAL_PIXELS = 8.0
+SAND_MM = 2.0
+
+
+@dataclass(frozen=True)
+class Picture:
+    """What a picture file holds.
+
+    Attributes
+    ----------
+    pixels : (rows, columns) grey or (rows, columns, 3) RGB, of any number type
+    pixel_size : the width and height of a pixel in mm, if known
+    indices : (rows, columns) the stored numbers, where a palette turns them into ``pixels``
+    lossy : whether compression may have changed the values
+    record : what mesolith stored with a label image that it wrote
+    """
+
+    pixels: np.ndarray
+    pixel_size: tuple[float, float] | None = None
+    indices: np.ndarray | None = None
+    lossy: bool = False
+    record: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def pixel_width(self) -> float:
+        """The longer side of a pixel, in the unit that the stones will have."""
+        return max(self.pixel_size or (1.0,))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `mesolith.extract` that concern what is in a picture. None is automatic."""
+
+    min_size: float | None = None
+    kind: Kind | None = None
+    tone: Tone | None = None
+    threshold: float | None = None
+    split: bool = True
+    keep_round: bool = False
+    only: str | None = None
+    pieces: Pieces = "each"
+    holes: Holes = "fill"
+
+    def __post_init__(self) -> None:
+        for name, words in (("kind", Kind), ("tone", Tone), ("pieces", Pieces), ("holes", Holes)):
+            if (value := getattr(self, name)) not in (None, *get_args(words)):
+                known = " or ".join(get_args(words))
+                raise MesolithError(f"{name} cannot be {value!r}. Use {known}.")
+        if self.min_size is not None and not 0 <= self.min_size < np.inf:
+            raise MesolithError(f"The smallest size {self.min_size} must be 0 or more.")
+        if self.threshold is not None and not 0 < self.threshold < 1:
+            raise MesolithError(
+                f"The threshold {self.threshold} must lie between 0 (the tone of the paste) "
+                "and 1 (that of the stones)."
+            )
+
+    def sand_limit(self, picture: Picture) -> float:
+        """The size below which a grain is sand, in the unit that the stones will have."""
+        if self.min_size is not None:
+            return max(self.min_size, LEAST_PIXELS * picture.pixel_width)
+        return max(SAND_MM if picture.pixel_size else 0, USUAL_PIXELS * picture.pixel_width)
+
+
+def grey(pixels: np.ndarray) -> np.ndarray:
+    """(rows, columns) float32 brightness, with the weights of ITU-R 601."""
+    if pixels.ndim == 2:
+        return pixels.astype(np.float32)
+    return np.einsum("rck,k->rc", pixels, [0.299, 0.587, 0.114], dtype="f4", casting="unsafe")
+
+
+def thinned(image: np.ndarray, most: float) -> np.ndarray:
+    """Every so many rows and columns, so that about ``most`` pixels are left, or fewer."""
+    step = 1 + int(np.sqrt(image.shape[0] * image.shape[1] / most))
+    return image[::step, ::step]

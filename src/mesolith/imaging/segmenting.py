@@ -1,0 +1,80 @@
+"""From a picture of any kind to labelled pixels.
+
+A method is a function that returns a `Segmentation`. Tracing and sorting are the same for all.
+The steps for photos import SciPy when they run, which a label image does not wait for.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mesolith.errors import MesolithError
+from mesolith.imaging.kinds import kind_of, labels_of, light_part
+from mesolith.imaging.picture import Choices, Kind, Picture, Tone, grey
+
+_SMALLEST_SIDE = 8
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """Labelled pixels, and how they came about.
+
+    Attributes
+    ----------
+    labels : (rows, columns) whole numbers, 0 off the stones
+    specks : (rows, columns) boolean, what the clean-up removed; ``speck_count`` blobs in all
+    stages : the images on the way, by title, each from 0 to 1
+    """
+
+    kind: Kind
+    labels: np.ndarray
+    tone: Tone | None = None
+    specks: np.ndarray | None = None
+    speck_count: int = 0
+    stages: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def segment(picture: Picture, choices: Choices) -> Segmentation:
+    """Label the stones of a photo, a mask or a label image."""
+    if min(picture.pixels.shape[:2]) < _SMALLEST_SIDE:
+        rows, columns = picture.pixels.shape[:2]
+        raise MesolithError(f"has only {columns} × {rows} pixels. Give the full-size picture.")
+    found = kind_of(picture)
+    kind = choices.kind or found
+    if kind == "labels" and picture.lossy:
+        raise MesolithError("JPEG compression has mixed its labels. Save them as TIFF or PNG.")
+    if choices.only is not None and kind != "photo":
+        return _separated("mask", labels_of(picture, choices.only), None, picture, choices, {})
+    if kind == "labels":
+        return Segmentation(kind, labels_of(picture, None))
+
+    from mesolith.imaging.polarity import stone_tone
+    from mesolith.imaging.threshold import binarise
+
+    if kind == "mask":
+        is_light = light_part(picture)
+        tone = choices.tone or stone_tone(is_light)
+        return _separated(kind, is_light == (tone == "light"), tone, picture, choices, {})
+    flat, mask, tone = binarise(grey(picture.pixels), choices)
+    return _separated(kind, mask, tone, picture, choices, {"Grey, with even light": flat})
+
+
+def _separated(
+    kind: Kind,
+    mask: np.ndarray,
+    tone: Tone | None,
+    picture: Picture,
+    choices: Choices,
+    stages: dict[str, np.ndarray],
+) -> Segmentation:
+    from scipy import ndimage
+
+    from mesolith.imaging.splitting import split_touching
+    from mesolith.imaging.threshold import reconstructed
+
+    # A convex stone holds a square of 0.46 of its width, so a third spares bent ones too.
+    side = int(choices.sand_limit(picture) / picture.pixel_width / 3) + 1
+    cleaned, removed = reconstructed(mask, min(side, *mask.shape))
+    labels = split_touching(cleaned) if choices.split else ndimage.label(cleaned)[0]
+    stages = stages | {"Binary": mask, "Cleaned by reconstruction": cleaned}
+    return Segmentation(kind, labels, tone, mask & ~cleaned, removed, stages)

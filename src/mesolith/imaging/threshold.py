@@ -1,0 +1,71 @@
+"""From a photo with two tones to a mask of its stones."""
+
+import numpy as np
+from scipy import ndimage
+
+from mesolith.errors import MesolithError
+from mesolith.imaging.lighting import level
+from mesolith.imaging.picture import Choices, Tone, thinned
+from mesolith.imaging.polarity import stone_tone
+
+_EDGE_REACH = 4  # px within which an edge reaches the tone of its stone
+_SHALLOWEST_VALLEY = 0.4
+
+
+def binarise(grey: np.ndarray, choices: Choices) -> tuple[np.ndarray, np.ndarray, Tone]:
+    """The photo with even light (paste 0, stones 1), the mask of its stones, and their tone."""
+    flat = level(_denoised(grey))
+    tone = choices.tone or stone_tone(flat > 0.5)
+    if tone == "dark":
+        np.subtract(1, flat, out=flat)
+    threshold = choices.threshold or _valley(flat)
+    # A blurred edge truly lies half way up to its own stone's tone, however light that stone is.
+    half = ndimage.maximum_filter(flat, 2 * _EDGE_REACH + 1)
+    half *= 0.48
+    return flat, flat > half.clip(threshold, max(threshold, 0.62), out=half), tone
+
+
+def _denoised(grey: np.ndarray) -> np.ndarray:
+    """Blur no more than it takes to bring the noise down to a few percent of the contrast."""
+    rows = grey[:: 1 + grey.size // 250_000]
+    noise = 1.05 * np.median(abs(rows[:, 2:] - rows[:, :-2]))
+    contrast = np.ptp(np.percentile(rows, [0.2, 99.8])) - 4 * noise
+    width = noise / max(0.035 * contrast, 1e-30) / (2 * np.sqrt(np.pi))
+    return ndimage.gaussian_filter(grey, np.clip(width, 0.5, 2.5), truncate=3)
+
+
+def _valley(flat: np.ndarray) -> float:
+    """The rarest tone between paste and stones. If none is rare, no threshold parts them."""
+    here, right, below = (
+        thinned(a, 250_000) for a in (flat[:-3, :-3], flat[:-3, 3:], flat[3:, :-3])
+    )
+    slopes = np.hypot(right - here, below - here)
+    # Edges hold every tone, and say nothing.
+    level_ground = here[slopes <= max(0.15, np.median(slopes))]
+    counts, edges = np.histogram(level_ground, 100, (-0.5, 1.5))
+    density = ndimage.gaussian_filter1d(counts.astype(float), 2.5)
+    tones = edges[:-1] + 0.01
+    between = np.flatnonzero((tones > 0.25) & (tones < 0.55))
+    lower_peak = min(density[tones < 0.2].max(), density[tones > 0.6].max())
+    # Of equally rare tones take a low one, which keeps a dull stone whole.
+    valley = between[(density[between] + 0.2 * lower_peak * abs(tones[between] - 0.35)).argmin()]
+    if not density[valley] < _SHALLOWEST_VALLEY * lower_peak:
+        raise implausible("its tones do not fall into a light and a dark group")
+    return float(tones[valley])
+
+
+def implausible(reason: str) -> MesolithError:
+    """The error for a photo that thresholding does not suit."""
+    return MesolithError(
+        f"no threshold parts its stones from the rest: {reason}. Dye the paste or use a plain "
+        "background, or label the stones in Fiji or napari and extract the label image. "
+        "--threshold 0.5 forces a result; check it with --preview."
+    )
+
+
+def reconstructed(mask: np.ndarray, side: int) -> tuple[np.ndarray, int]:
+    """Opening by reconstruction: the blobs that hold a square of ``side``, and how many do not."""
+    blobs, count = ndimage.label(mask)
+    marked = np.zeros(count + 1, bool)
+    marked[blobs[ndimage.minimum_filter(mask, side)]] = True
+    return marked[blobs], count - int(marked.sum())
