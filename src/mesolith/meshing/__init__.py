@@ -1,0 +1,1 @@
+"""Specimens as finite elements and as voxels."""

@@ -1,0 +1,120 @@
+"""The kinds of cell, the order of their nodes, and their measures.
+
+Nodes are in Abaqus's order. Triangles and quadrilaterals run anticlockwise. The first face of a
+tetrahedron, wedge or hexahedron runs anticlockwise as seen from the other nodes. Midside nodes
+follow the corners, in the order of `Kind.edges`, and lie halfway along straight edges.
+
+A cohesive cell has no thickness. In ``cohesive4`` the nodes 0-1 are the bottom, 2 lies on 1 and 3
+on 0, and the top solid is left of 0-1. In ``cohesive6`` the nodes 3-4-5 lie on 0-1-2, whose normal
+points into the top solid. A stone is always the bottom solid.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from mesolith.compiled import in_parallel
+
+Rows = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The ``faces`` (in 2D the sides) are in Abaqus's order S1, S2, …, and face outward."""
+
+    dimension: int
+    corners: int
+    edges: Rows
+    faces: Rows
+    quadratic: bool = False
+    cohesive: bool = False
+
+    @property
+    def nodes(self) -> int:
+        return self.corners + len(self.edges) * self.quadratic
+
+
+def _rows(text: str) -> Rows:
+    return tuple(tuple(map(int, word)) for word in text.split())
+
+
+_TRIANGLE = (2, 3, _rows("01 12 20"), _rows("01 12 20"))
+_QUAD = (2, 4, _rows("01 12 23 30"), _rows("01 12 23 30"))
+_TETRA = (3, 4, _rows("01 12 20 03 13 23"), _rows("021 013 123 203"))
+_WEDGE = (3, 6, _rows("01 12 20 34 45 53 03 14 25"), _rows("021 345 0143 1254 2035"))
+_HEXAHEDRON = (
+    3,
+    8,
+    _rows("01 12 23 30 45 56 67 74 04 15 26 37"),
+    _rows("0321 4567 0154 1265 2376 3047"),
+)
+
+KINDS = {
+    "triangle": Kind(*_TRIANGLE),
+    "triangle6": Kind(*_TRIANGLE, quadratic=True),
+    "quad": Kind(*_QUAD),
+    "tetra": Kind(*_TETRA),
+    "tetra10": Kind(*_TETRA, quadratic=True),
+    "wedge": Kind(*_WEDGE),
+    "wedge15": Kind(*_WEDGE, quadratic=True),
+    "hexahedron": Kind(*_HEXAHEDRON),
+    "cohesive4": Kind(*_QUAD, cohesive=True),
+    "cohesive6": Kind(*_WEDGE, cohesive=True),
+}
+
+_CHUNK = 16384
+
+
+def cell_amounts(points: np.ndarray, cells: np.ndarray, kind: Kind) -> np.ndarray:
+    """(n,) signed areas or volumes, exact also where a four-sided face is warped."""
+    # A warped face encloses the mean of what its two pairs of triangles enclose.
+    fans = [
+        (part, 1 / (1 + (len(face) > kind.dimension)))
+        for face in kind.faces
+        for part in combinations(face, kind.dimension)
+        if 0 not in part
+    ]
+    amounts = np.zeros(len(cells))
+
+    def measure(start: int, stop: int) -> None:
+        corners = _corners(points, cells[start:stop, : kind.corners])
+        corners -= corners[0].copy()
+        for part, weight in fans:
+            amounts[start:stop] += weight * _determinants(*corners[list(part)])
+
+    in_parallel(measure, len(cells), chunk=_CHUNK)
+    return amounts / (2 if kind.dimension == 2 else 6)
+
+
+def smallest_angles(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """(n,) degrees: the smallest angle between the sides of triangles or faces of tetrahedra."""
+    dimension = points.shape[1]
+    faces = KINDS["triangle" if dimension == 2 else "tetra"].faces
+    cosines = np.empty(len(cells))
+
+    def measure(start: int, stop: int) -> None:
+        corners = _corners(points, cells[start:stop, : dimension + 1])
+        spans = [corners[list(face[1:])] - corners[face[0]] for face in faces]
+        normals = np.array([span[0] if dimension == 2 else _cross(*span) for span in spans])
+        normals /= np.sqrt((normals**2).sum(axis=1, keepdims=True))
+        between = [(a * b).sum(axis=0) for a, b in combinations(normals, 2)]
+        cosines[start:stop] = -np.min(between, axis=0)
+
+    in_parallel(measure, len(cells), chunk=_CHUNK)
+    return np.degrees(np.arccos(cosines.clip(-1, 1)))
+
+
+def _corners(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """(corners, dimension, n) coordinates: NumPy is fastest along a long last axis."""
+    return np.ascontiguousarray(points.take(cells, axis=0).transpose(1, 2, 0))
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[[1, 2, 0]] * b[[2, 0, 1]] - a[[2, 0, 1]] * b[[1, 2, 0]]
+
+
+def _determinants(*rows: np.ndarray) -> np.ndarray:
+    if len(rows) == 2:
+        return rows[0][0] * rows[1][1] - rows[0][1] * rows[1][0]
+    return (rows[0] * _cross(rows[1], rows[2])).sum(axis=0)

@@ -1,0 +1,138 @@
+"""One neutral type for every mesh: 2D or 3D, conforming or made of voxels."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mesolith.meshing.cells import KINDS, Kind, cell_amounts, smallest_angles
+
+
+class Phase(IntEnum):
+    MORTAR = 0
+    AGGREGATE = 1
+    ITZ = 2
+    PORE = 3
+    BAR = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Cells of one kind.
+
+    Attributes
+    ----------
+    kind : a key of `mesolith.meshing.cells.KINDS`, which states the order of the nodes
+    cells : (n, nodes) int32 rows of the mesh's points
+    phase : (n,) uint8 `Phase`
+        A cohesive cell is ITZ where it lies on a stone, BAR on a bar, and else MORTAR.
+    stone : (n,) int32
+        The specimen's stone that the cell is part of or, in the ITZ, lies on; else -1.
+    """
+
+    kind: str
+    cells: np.ndarray
+    phase: np.ndarray
+    stone: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name, dtype in (("cells", np.int32), ("phase", np.uint8), ("stone", np.int32)):
+            object.__setattr__(self, name, np.require(getattr(self, name), dtype, "C"))
+        if self.cells.shape != (len(self.phase), self.shape.nodes) or len(self) != len(self.stone):
+            raise ValueError(f"the arrays do not describe {self.kind} cells")
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Block":
+        return Block(self.kind, self.cells[which], self.phase[which], self.stone[which])
+
+    @property
+    def shape(self) -> Kind:
+        return KINDS[self.kind]
+
+    def with_cells(self, cells: np.ndarray) -> "Block":
+        return replace(self, cells=cells)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mesh:
+    """Nodes and cells, in mm. Every node is used, and every solid cell has a positive Jacobian.
+
+    Attributes
+    ----------
+    points : (N, 2) or (N, 3) float64
+    blocks : at most one `Block` of each kind, solids before cohesive cells
+    node_sets : sorted rows of ``points`` by name
+        ``xmin``, ``xmax``, ``ymin``, ``ymax`` (and ``zmin``, ``zmax``) hold the nodes on each
+        side of the bounding box, which on a round side may be few. ``surface`` holds all nodes
+        on the domain's boundary.
+    periodic : for each periodic axis (0, 1, 2), (m, 2) nodes on the low and on the high side
+        Each node of either side is in one pair, so a node on an edge appears under two axes.
+    sources : the names of the stones' sources, such as ``("natural", "recycled")``
+    stone_sources : (stones,) each stone's index into ``sources``; empty if there is one source
+    metadata : how the mesh was made, as JSON can carry it
+    """
+
+    points: np.ndarray
+    blocks: tuple[Block, ...]
+    node_sets: dict[str, np.ndarray] = field(default_factory=dict)
+    periodic: dict[int, np.ndarray] = field(default_factory=dict)
+    sources: tuple[str, ...] = ("aggregate",)
+    stone_sources: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.blocks))
+
+    def __repr__(self) -> str:
+        cells = ", ".join(f"{len(block)} {block.kind}" for block in self.blocks)
+        return f"<Mesh: {len(self.points)} nodes, {cells}>"
+
+    @property
+    def dimension(self) -> int:
+        return self.points.shape[1]
+
+    @property
+    def solids(self) -> tuple[Block, ...]:
+        """The blocks that are not cohesive."""
+        return tuple(block for block in self.blocks if not block.shape.cohesive)
+
+    def source_of(self, block: Block) -> np.ndarray:
+        """(n,) index into ``sources`` of each cell's stone, or -1."""
+        if not len(self.stone_sources):
+            return np.minimum(block.stone, 0)
+        return np.where(block.stone < 0, -1, self.stone_sources[block.stone]).astype(np.int32)
+
+    def amounts_of(self, block: Block) -> np.ndarray:
+        """(n,) areas in mm² or volumes in mm³."""
+        return cell_amounts(self.points, block.cells, block.shape)
+
+    @cached_property
+    def amounts(self) -> np.ndarray:
+        """The area or volume of each `Phase`."""
+        each = [np.bincount(b.phase, self.amounts_of(b), len(Phase)) for b in self.solids]
+        return np.sum(each, axis=0)
+
+    @cached_property
+    def angles(self) -> np.ndarray:
+        """In degrees, each triangle's smallest angle, or each tetrahedron's smallest dihedral."""
+        simplices = [b.cells for b in self.solids if b.shape.corners == self.dimension + 1]
+        return np.concatenate([[], *(smallest_angles(self.points, cells) for cells in simplices)])
+
+    def summary(self) -> dict[str, Any]:
+        """Counts, phase amounts and quality, measured from the cells."""
+        unit = "area_mm2" if self.dimension == 2 else "volume_mm3"
+        present = np.flatnonzero(self.amounts)
+        facts: dict[str, Any] = {
+            "nodes": len(self.points),
+            "elements": {block.kind: len(block) for block in self.blocks},
+            unit: {Phase(k).name.lower(): float(self.amounts[k]) for k in present},
+        }
+        if len(self.angles):
+            name = "smallest_angle" if self.dimension == 2 else "smallest_dihedral_angle"
+            worst = np.percentile(self.angles, [0, 1, 50]).tolist()
+            facts[name] = dict(zip(("least", "1%", "median"), worst, strict=True))
+        return facts | self.metadata
