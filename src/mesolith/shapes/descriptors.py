@@ -8,6 +8,7 @@ import numpy as np
 from mesolith.errors import MesolithError
 from mesolith.shapes.outline_measures import OutlineMeasures
 from mesolith.shapes.stones import Stones
+from mesolith.shapes.surface_measures import SurfaceMeasures
 
 
 class Descriptor(NamedTuple):
@@ -37,6 +38,19 @@ DESCRIPTORS: dict[int, dict[str, Descriptor]] = {
         "angularity": Descriptor("Angularity (unevenness of the bending)"),
         "roughness": Descriptor("Roughness (ripple over radius)"),
     },
+    3: {
+        "volume": Descriptor("Volume", 3),
+        "surface": Descriptor("Surface area", 2),
+        "equivalent_diameter": Descriptor("Diameter of the sphere of equal volume", 1),
+        "size": Descriptor("Sieve size (smallest square opening)", 1),
+        "length": Descriptor("Length (longest axis)", 1),
+        "width": Descriptor("Width (middle axis)", 1),
+        "thickness": Descriptor("Thickness (shortest axis)", 1),
+        "flatness": Descriptor("Flatness (thickness over width)"),
+        "elongation": Descriptor("Elongation (width over length)"),
+        "sphericity": Descriptor("Sphericity (Wadell)"),
+        "convexity": Descriptor("Convexity (volume over hull volume)"),
+    },
 }
 """The descriptors of 2D and of 3D stones, in table order."""
 
@@ -55,5 +69,5 @@ def descriptors(stones: Stones, names: Iterable[str] | None = None) -> dict[str,
             f"{stones.dimension}D stones have no descriptor {', '.join(unknown)}. "
             f"Choose from {', '.join(known)}."
         )
-    measures = OutlineMeasures(stones)
+    measures = (OutlineMeasures if stones.dimension == 2 else SurfaceMeasures)(stones)
     return {name: getattr(measures, name) if len(stones) else np.empty(0) for name in wanted}
