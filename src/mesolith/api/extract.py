@@ -175,6 +175,8 @@ class _Job:
         with _about(source.path):
             segmentation = segment(picture, choices)
             findings, regions, labels = sort_regions(picture, segmentation, choices)
+        if segmentation.remark:
+            note(f"{source.name}: {segmentation.remark}")
         if self.preview is not None:
             drawn = previews.preview(findings, picture, segmentation)
             pictures.write_png(self._preview_path(source.stem), drawn)

@@ -1,9 +1,12 @@
 """Telling photos, masks and label images apart by what they hold, and reading the last two."""
 
+import re
+
 import numpy as np
 
 from mesolith.errors import MesolithError, listed
-from mesolith.imaging.picture import Kind, Picture, thinned
+from mesolith.imaging.picture import Kind, Picture, grey, thinned
+from mesolith.imaging.regions import find_regions
 
 _FEW_PHASES = 3
 
@@ -84,20 +87,15 @@ def light_part(picture: Picture) -> np.ndarray:
     if picture.pixels.ndim == 2:
         return picture.pixels > (float(picture.pixels.min()) + float(picture.pixels.max())) / 2
     if not _is_drawn(picture):
-        brightness = picture.pixels @ np.array([0.299, 0.587, 0.114], np.float32)
-        return light_part(Picture(brightness))
+        return light_part(Picture(grey(picture.pixels)))
     strength = _strength(picture.pixels, sample)
     inked = strength > np.quantile(strength[strength > 0.2], 0.25) / 2
     return inked if picture.pixels[inked].mean() > sample.mean() else ~inked
 
 
-def labels_of(picture: Picture, only: str | None) -> np.ndarray:
+def labels_of(picture: Picture) -> np.ndarray:
     """(rows, columns) whole numbers with the background at 0, kept as stored where they can be."""
     values = _numbers(picture)
-    if values.dtype.kind == "b":
-        values = values.astype(np.uint8)
-    if only is not None:
-        return _phase(values, only)
     frame = np.concatenate([values[[0, -1]].ravel(), values[:, [0, -1]].ravel()])
     on_frame, counts = np.unique(frame, return_counts=True)
     background = on_frame[counts.argmax()]
@@ -116,20 +114,36 @@ def labels_of(picture: Picture, only: str | None) -> np.ndarray:
     return np.where(values == background, 0, renamed)
 
 
-def _phase(values: np.ndarray, only: str) -> np.ndarray:
-    mask = values == (int(only) if only.isdecimal() else np.nan)
+def pixels_of_value(picture: Picture, value: str) -> np.ndarray:
+    """(rows, columns) boolean: where the picture holds a number, or a colour such as #ff0000."""
+    values = _numbers(picture)
+    number = re.fullmatch(r"#([0-9a-fA-F]{6})|(-?\d+)", value)
+    mask = values == (np.nan if not number else int(number[1], 16) if number[1] else int(number[2]))
     if not mask.any():
-        held = listed(np.unique(values))
-        raise MesolithError(f"has no pixel of the value {only}. Give --only one of {held}.")
+        held = _named(picture, np.unique(values))
+        raise MesolithError(f"has no pixel of the value {value}. Give --only one of {held}.")
     return mask
 
 
-def refuse_phase_map(values: np.ndarray) -> None:
-    """A few values that each mark many regions are materials, and only one of them is stone."""
-    distinct = np.unique(values)
-    if 1 < len(distinct) <= _FEW_PHASES and len(values) >= 4 * len(distinct):
+def _named(picture: Picture, values: np.ndarray) -> str:
+    return listed(values if picture.has_numbers else (f"#{value:06x}" for value in values))
+
+
+def stone_phase(picture: Picture, labels: np.ndarray) -> np.ndarray | None:
+    """The mask of the stones if the labels are really a few materials, such as mortar and stone."""
+    if picture.record or len(np.unique(thinned(labels, 250_000))) > _FEW_PHASES + 1:
+        return None
+    regions = find_regions(labels)
+    mortar = regions.values[regions.surrounding(regions.areas >= 30)]
+    stones = np.flatnonzero((regions.areas >= 30) & ~np.isin(regions.values, mortar))
+    values, first = np.unique(regions.values[stones], return_index=True)
+    if not 0 < 4 * len(values) <= len(stones):
+        return None
+    if len(values) > 1:
+        stored = _numbers(picture)[tuple(regions.starts[stones[first]].T)]
         raise MesolithError(
-            f"looks like a map of phases: {len(values)} regions share the values "
-            f"{listed(distinct)}. Name the stones' value with --only, or give --kind labels if "
-            "all of them are stones."
+            f"looks like a map of phases: {len(stones)} regions share the values "
+            f"{_named(picture, stored)}. Name the stones' value with --only, or give "
+            "--kind labels if all of them are stones."
         )
+    return labels == values[0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mesolith.errors import MesolithError
 
@@ -35,6 +36,11 @@ class Picture:
     indices: np.ndarray | None = None
     lossy: bool = False
     record: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether each pixel is stored as one number, not as a colour."""
+        return self.pixels.ndim == 2 or self.indices is not None
 
     @property
     def pixel_width(self) -> float:
@@ -76,11 +82,11 @@ class Choices:
         return max(SAND_MM if picture.pixel_size else 0, USUAL_PIXELS * picture.pixel_width)
 
 
-def grey(pixels: np.ndarray) -> np.ndarray:
-    """(rows, columns) float32 brightness, with the weights of ITU-R 601."""
+def grey(pixels: np.ndarray, weights: ArrayLike = (0.299, 0.587, 0.114)) -> np.ndarray:
+    """(rows, columns) float32 brightness, by default with the colour weights of ITU-R 601."""
     if pixels.ndim == 2:
         return pixels.astype(np.float32)
-    return np.einsum("rck,k->rc", pixels, [0.299, 0.587, 0.114], dtype="f4", casting="unsafe")
+    return np.einsum("rck,k->rc", pixels, np.asarray(weights), dtype="f4", casting="unsafe")
 
 
 def thinned(image: np.ndarray, most: float) -> np.ndarray:

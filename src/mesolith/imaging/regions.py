@@ -47,6 +47,13 @@ class Regions:
         """An image that holds `values[i]` on region i and zero elsewhere."""
         return np.insert(values, 0, 0, axis=0)[self.image]
 
+    def surrounding(self, notable: np.ndarray) -> np.ndarray:
+        """(n,) whether each lies around so many of the ``notable`` regions that it is no stone."""
+        inner = notable & (self.parents >= 0)
+        held = np.bincount(self.parents[inner], self.areas[inner], len(self)) / self.areas
+        count = np.bincount(self.parents[inner], minlength=len(self))
+        return (held > 0.4) | ((count >= 4) & (held > 0.1)) | ((count > 0) & self.on_frame)
+
     def midpoints(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The middles of the chosen regions' cracks, and the offset of each region's first.
 
@@ -84,6 +91,11 @@ def find_regions(labels: np.ndarray) -> Regions:
     return Regions(
         image, values, areas, own_areas, parents, on_frame[1:], starts, headings, offsets
     )
+
+
+def typical(sizes: np.ndarray, areas: np.ndarray) -> float:
+    """The size that half of the area passes."""
+    return float(np.quantile(sizes, 0.5, weights=areas, method="inverted_cdf")) if len(sizes) else 0
 
 
 @kernel

@@ -4,13 +4,14 @@ A method is a function that returns a `Segmentation`. Tracing and sorting are th
 The steps for photos import SciPy when they run, which a label image does not wait for.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mesolith.errors import MesolithError
-from mesolith.imaging.kinds import kind_of, labels_of, light_part
-from mesolith.imaging.picture import Choices, Kind, Picture, Tone, grey
+from mesolith.imaging.kinds import kind_of, labels_of, light_part, pixels_of_value, stone_phase
+from mesolith.imaging.picture import Choices, Kind, Picture, Tone
+from mesolith.imaging.plausibility import check_no_specimen, third_tone
 
 _SMALLEST_SIDE = 8
 
@@ -24,6 +25,7 @@ class Segmentation:
     labels : (rows, columns) whole numbers, 0 off the stones
     specks : (rows, columns) boolean, what the clean-up removed; ``speck_count`` blobs in all
     stages : the images on the way, by title, each from 0 to 1
+    remark : what the user should check
     """
 
     kind: Kind
@@ -32,6 +34,7 @@ class Segmentation:
     specks: np.ndarray | None = None
     speck_count: int = 0
     stages: dict[str, np.ndarray] = field(default_factory=dict)
+    remark: str | None = None
 
 
 def segment(picture: Picture, choices: Choices) -> Segmentation:
@@ -44,9 +47,13 @@ def segment(picture: Picture, choices: Choices) -> Segmentation:
     if kind == "labels" and picture.lossy:
         raise MesolithError("JPEG compression has mixed its labels. Save them as TIFF or PNG.")
     if choices.only is not None and kind != "photo":
-        return _separated("mask", labels_of(picture, choices.only), None, picture, choices, {})
+        return _separated("mask", pixels_of_value(picture, choices.only), None, picture, choices)
     if kind == "labels":
-        return Segmentation(kind, labels_of(picture, None))
+        labels = labels_of(picture)
+        phase = None if choices.kind else stone_phase(picture, labels)
+        if phase is None:
+            return Segmentation(kind, labels)
+        return _separated("mask", phase, None, picture, choices)
 
     from mesolith.imaging.polarity import stone_tone
     from mesolith.imaging.threshold import binarise
@@ -54,9 +61,12 @@ def segment(picture: Picture, choices: Choices) -> Segmentation:
     if kind == "mask":
         is_light = light_part(picture)
         tone = choices.tone or stone_tone(is_light)
-        return _separated(kind, is_light == (tone == "light"), tone, picture, choices, {})
-    flat, mask, tone = binarise(grey(picture.pixels), choices)
-    return _separated(kind, mask, tone, picture, choices, {"Grey, with even light": flat})
+        return _separated(kind, is_light == (tone == "light"), tone, picture, choices)
+    flat, mask, tone = binarise(picture.pixels, choices)
+    segmentation = _separated(kind, mask, tone, picture, choices, flat)
+    if choices.threshold is None:
+        check_no_specimen(flat, segmentation.labels)
+    return replace(segmentation, remark=third_tone(flat, mask))
 
 
 def _separated(
@@ -65,7 +75,7 @@ def _separated(
     tone: Tone | None,
     picture: Picture,
     choices: Choices,
-    stages: dict[str, np.ndarray],
+    flat: np.ndarray | None = None,
 ) -> Segmentation:
     from scipy import ndimage
 
@@ -75,6 +85,7 @@ def _separated(
     # A convex stone holds a square of 0.46 of its width, so a third spares bent ones too.
     side = int(choices.sand_limit(picture) / picture.pixel_width / 3) + 1
     cleaned, removed = reconstructed(mask, min(side, *mask.shape))
-    labels = split_touching(cleaned) if choices.split else ndimage.label(cleaned)[0]
-    stages = stages | {"Binary": mask, "Cleaned by reconstruction": cleaned}
+    labels = split_touching(cleaned, flat) if choices.split else ndimage.label(cleaned)[0]
+    stages = {} if flat is None else {"Grey, with even light": flat}
+    stages |= {"Binary": mask, "Cleaned by reconstruction": cleaned}
     return Segmentation(kind, labels, tone, mask & ~cleaned, removed, stages)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mesolith.imaging.kinds import refuse_phase_map
 from mesolith.imaging.picture import Choices, Picture
-from mesolith.imaging.regions import Regions, find_regions
+from mesolith.imaging.plausibility import check_outlines
+from mesolith.imaging.regions import Regions, find_regions, typical
 from mesolith.imaging.segmenting import Segmentation
 from mesolith.imaging.tracing import trace
 from mesolith.shapes.outlines import resampled
@@ -82,12 +82,12 @@ def sort_regions(
     _mark_nested(fates, regions)
     is_photo, is_labels = segmentation.kind == "photo", segmentation.kind == "labels"
     if is_photo and picture.pixel_size is None and choices.min_size is None:
-        limit = max(limit, _typical(sizes[fates == KEPT], regions.areas[fates == KEPT]) / 5)
+        limit = max(limit, typical(sizes[fates == KEPT], regions.areas[fates == KEPT]) / 5)
     fates[(fates == KEPT) & (sizes < limit * (1 - 1e-9))] = SAND
     if is_photo and not choices.keep_round:
         _mark_voids(fates, traced, in_mm(outlines, picture.pixel_size), regions.areas)
-    if is_labels and choices.kind is None and picture.pixels.ndim == 2 and not picture.record:
-        refuse_phase_map(regions.values[np.isin(fates, [KEPT, CUT])])
+    if is_photo and choices.threshold is None:
+        check_outlines(outlines[fates[traced] == KEPT])
 
     repeats = _smaller_pieces(regions) & (fates != SAND)
     holed = (regions.own_areas < regions.areas) & (fates == KEPT)
@@ -95,7 +95,7 @@ def sort_regions(
         fates[repeats & (fates == KEPT)] = PIECE
     if choices.holes == "skip":
         fates[holed] = HOLED
-    keep_numbers = is_labels and (picture.pixels.ndim == 2 or picture.indices is not None)
+    keep_numbers = is_labels and picture.has_numbers
     labels = _numbered(regions, fates, repeats if keep_numbers else np.ones_like(repeats))
 
     facts: dict[str, Any] = {"kind": segmentation.kind, "tone": segmentation.tone}
@@ -107,30 +107,37 @@ def sort_regions(
     return Findings(outlines, untraced, picture.pixel_size, facts), regions, labels
 
 
-def _typical(sizes: np.ndarray, areas: np.ndarray) -> float:
-    """The size that half of the area passes."""
-    return float(np.quantile(sizes, 0.5, weights=areas, method="inverted_cdf")) if len(sizes) else 0
-
-
 def _mark_nested(fates: np.ndarray, regions: Regions) -> None:
     """A region in the hole of another is a pore in a stone, unless the other is the mortar."""
-    inner = np.flatnonzero((regions.parents >= 0) & (fates != SAND))
-    parents = regions.parents[inner]
-    held = np.bincount(parents, regions.areas[inner], len(regions))
-    many = np.bincount(parents, minlength=len(regions)) >= 4
-    around = (held > 0.4 * regions.areas) | (many & (held > 0.1 * regions.areas)) | regions.on_frame
-    fates[around & (held > 0)] = MATRIX
-    fates[inner[~around[parents]]] = INCLUSION
+    around = regions.surrounding(fates != SAND)
+    fates[(fates != SAND) & (regions.parents >= 0) & ~around[regions.parents]] = INCLUSION
+    fates[around] = MATRIX
+
+
+def _is_round(outlines: Stones, areas: np.ndarray) -> np.ndarray:
+    """Air leaves circles, or smooth ellipses close to them. Stones have corners or dents."""
+    spokes = (resampled(outlines, 48) - outlines.centroids[:, None]) @ [1, 1j]
+    radii = abs(spokes) / abs(spokes).mean(axis=1, keepdims=True)
+    once = np.sign(spokes)
+    terms = np.stack(
+        [np.ones(radii.shape), once.real, once.imag, (once**2).real, (once**2).imag], 1
+    )
+    weights = np.ones(radii.shape)
+    for _ in range(3):
+        weighted = terms * weights[:, None]
+        fit = np.linalg.solve(weighted @ terms.mT + 1e-9 * np.eye(5), weighted @ radii[..., None])
+        misfit = radii - (fit.mT @ terms)[:, 0]
+        # The eighth that sticks out most may be a grain of sand.
+        weights = 1.0 * (misfit < np.sort(misfit, axis=1)[:, [-6]])
+    bumps = np.sqrt((weights * misfit**2).mean(axis=1))
+    stretch = np.hypot(fit[:, 3, 0], fit[:, 4, 0])
+    pixel = np.sqrt(np.pi / areas)  # as a share of the radius
+    circle = (bumps < 0.003 + 0.2 * pixel) & (stretch < 0.02 + 0.2 * pixel)
+    return circle | ((bumps < 0.006 + 0.03 * pixel) & (stretch < 0.1))
 
 
 def _mark_voids(fates: np.ndarray, traced: np.ndarray, outlines: Stones, areas: np.ndarray) -> None:
-    """Air leaves circles, or smooth ellipses close to them. Stones have corners or dents."""
-    radii = np.linalg.norm(resampled(outlines, 48) - outlines.centroids[:, None], axis=2)
-    waves = abs(np.fft.rfft(radii / radii.mean(axis=1, keepdims=True)))[:, 2:] / 24
-    stretch, bumps = waves[:, 0], np.sqrt((waves[:, 1:] ** 2).sum(axis=1) / 2)
-    pixel = np.sqrt(np.pi / areas[traced])  # as a share of the radius
-    is_round = (bumps < 0.004 + 0.2 * pixel) & (stretch < 0.03 + 0.2 * pixel)
-    is_round |= (bumps < 0.003 + 0.1 * pixel) & (stretch < 0.1)
+    is_round = _is_round(outlines, areas[traced])
     voids = traced[is_round & (fates[traced] == KEPT)]
     # Concrete holds far less air than stone, so where most shapes are round the stones are.
     if areas[voids].sum() < 0.5 * areas[fates == KEPT].sum():

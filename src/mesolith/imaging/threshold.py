@@ -3,35 +3,46 @@
 import numpy as np
 from scipy import ndimage
 
-from mesolith.errors import MesolithError
 from mesolith.imaging.lighting import level
-from mesolith.imaging.picture import Choices, Tone, thinned
+from mesolith.imaging.picture import Choices, Tone, grey, thinned
+from mesolith.imaging.plausibility import implausible
 from mesolith.imaging.polarity import stone_tone
 
 _EDGE_REACH = 4  # px within which an edge reaches the tone of its stone
-_SHALLOWEST_VALLEY = 0.4
+_SHALLOWEST_VALLEY = 0.25  # of the lower peak
 
 
-def binarise(grey: np.ndarray, choices: Choices) -> tuple[np.ndarray, np.ndarray, Tone]:
+def binarise(pixels: np.ndarray, choices: Choices) -> tuple[np.ndarray, np.ndarray, Tone]:
     """The photo with even light (paste 0, stones 1), the mask of its stones, and their tone."""
-    flat = level(_denoised(grey))
+    flat = level(_denoised(_best_grey(pixels)))
     tone = choices.tone or stone_tone(flat > 0.5)
     if tone == "dark":
         np.subtract(1, flat, out=flat)
     threshold = choices.threshold or _valley(flat)
     # A blurred edge truly lies half way up to its own stone's tone, however light that stone is.
     half = ndimage.maximum_filter(flat, 2 * _EDGE_REACH + 1)
-    half *= 0.48
+    half *= 0.47
     return flat, flat > half.clip(threshold, max(threshold, 0.62), out=half), tone
 
 
-def _denoised(grey: np.ndarray) -> np.ndarray:
+def _best_grey(pixels: np.ndarray) -> np.ndarray:
+    """Brightness, unless a dye makes the colours differ much more than the brightness does."""
+    if pixels.ndim == 3:
+        colours = thinned(pixels, 40_000)
+        axis = np.linalg.eigh(np.cov(colours.reshape(-1, 3).T))[1][:, -1]
+        weights = axis / abs(axis).sum() * np.copysign(1, axis.sum())
+        if grey(colours, weights).std() > 1.3 * grey(colours).std():
+            return grey(pixels, weights)
+    return grey(pixels)
+
+
+def _denoised(image: np.ndarray) -> np.ndarray:
     """Blur no more than it takes to bring the noise down to a few percent of the contrast."""
-    rows = grey[:: 1 + grey.size // 250_000]
-    noise = 1.05 * np.median(abs(rows[:, 2:] - rows[:, :-2]))
-    contrast = np.ptp(np.percentile(rows, [0.2, 99.8])) - 4 * noise
+    rows = image[:: 1 + image.size // 250_000]
+    noise = 1.05 * float(np.median(abs(rows[:, 2:] - rows[:, :-2])))
+    contrast = float(np.ptp(np.percentile(rows, [0.2, 99.8]))) - 4 * noise
     width = noise / max(0.035 * contrast, 1e-30) / (2 * np.sqrt(np.pi))
-    return ndimage.gaussian_filter(grey, np.clip(width, 0.5, 2.5), truncate=3)
+    return ndimage.gaussian_filter(image, np.clip(width, 0.5, 2.5), truncate=3)
 
 
 def _valley(flat: np.ndarray) -> float:
@@ -52,15 +63,6 @@ def _valley(flat: np.ndarray) -> float:
     if not density[valley] < _SHALLOWEST_VALLEY * lower_peak:
         raise implausible("its tones do not fall into a light and a dark group")
     return float(tones[valley])
-
-
-def implausible(reason: str) -> MesolithError:
-    """The error for a photo that thresholding does not suit."""
-    return MesolithError(
-        f"no threshold parts its stones from the rest: {reason}. Dye the paste or use a plain "
-        "background, or label the stones in Fiji or napari and extract the label image. "
-        "--threshold 0.5 forces a result; check it with --preview."
-    )
 
 
 def reconstructed(mask: np.ndarray, side: int) -> tuple[np.ndarray, int]:
