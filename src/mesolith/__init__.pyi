@@ -7,6 +7,7 @@ from .models.base import ShapeModel as ShapeModel
 from .shapes.stones import Stones as Stones
 
 __version__: str
+from .api.extract import extract as extract
 from .api.fit import fit as fit
 from .api.sample import sample as sample
 from .models.registry import load_model as load_model
