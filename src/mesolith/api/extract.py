@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -81,11 +80,11 @@ def extract(
     """
     if pixel_size is not None and not 0 < pixel_size < math.inf:
         raise MesolithError(f"The pixel size {pixel_size} must be a positive number of mm.")
-    if view not in (None, *get_args(View)):
-        raise MesolithError(f"The view {view!r} is unknown. Use section or silhouette.")
     value = None if only is None else str(only)
-    choices = Choices(min_size, kind, tone, threshold, split, keep_round, value, pieces, holes)
-    job = _Job(choices, pixel_size, view, labels_out, preview)
+    choices = Choices(
+        min_size, kind, tone, threshold, split, keep_round, value, pieces, holes, view
+    )
+    job = _Job(choices, pixel_size, labels_out, preview)
     sources = find_sources(inputs, _in_folder)
     job.check_outputs(sources)
     if output is not None:
@@ -129,7 +128,6 @@ class _Job:
 
     choices: Choices
     pixel_size: float | None
-    view: View | None
     labels_out: PathLike | None
     preview: PathLike | None
     staged: bool = False
@@ -169,12 +167,12 @@ class _Job:
 
     def _picture(self, source: Source) -> list[Part]:
         picture = self._scaled(pictures.read_picture(source.path), source)
-        choices, view = self.choices, self.view or picture.record.get("view", "section")
+        choices, view = self.choices, self.choices.view or picture.record.get("view", "section")
         if choices.min_size is None and "min_pixels" in picture.record:
             choices = replace(choices, min_size=picture.record["min_pixels"] * picture.pixel_width)
         with _about(source.path):
             segmentation = segment(picture, choices)
-            findings, regions, labels = sort_regions(picture, segmentation, choices)
+            findings, labels = sort_regions(picture, segmentation, choices)
         if segmentation.remark:
             note(f"{source.name}: {segmentation.remark}")
         if self.preview is not None:
@@ -183,7 +181,7 @@ class _Job:
         if self.labels_out is not None:
             pictures.write_labels(
                 self._labels_path(source),
-                regions.paint(labels.astype(np.min_scalar_type(labels.max(initial=0)))),
+                labels,
                 picture.pixel_size,
                 view=view,
                 min_pixels=findings.facts["min_size"] / picture.pixel_width,
@@ -191,7 +189,7 @@ class _Job:
         part = _part(findings, view)
         if len(part.stones) and not self.staged:
             self.staged = True
-            stages = previews.stages(findings, picture, segmentation, regions)
+            stages = previews.stages(findings, picture, segmentation, labels)
             part = replace(part, stones=replace(part.stones, attachments=stages))
         return [part]
 
@@ -227,7 +225,7 @@ class _Job:
         for number, (_, findings) in enumerate(found if self.preview is not None else [], 1):
             stem = source.stem if len(found) == 1 else f"{source.stem}-{number}"
             pictures.write_png(self._preview_path(stem), previews.preview(findings))
-        return [_part(f, self.view or f.outlines.view, title) for title, f in found]
+        return [_part(f, self.choices.view or f.outlines.view, title) for title, f in found]
 
 
 def _part(findings: Findings, view: View, title: str = "") -> Part:

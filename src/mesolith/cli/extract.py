@@ -79,6 +79,6 @@ def extract(
     )
     summary = stones.summary() | {"output": output}
     if not json:  # the notes have given the reasons
-        summary["failed"] = list(summary["failed"])
+        summary["failed"] = list(stones.metadata["failed"])
     show(summary, json)
     return 1 if stones.metadata["failed"] else 0

@@ -31,7 +31,7 @@ def read_picture(path: PathLike) -> Picture:
         is_tiff = Path(path).suffix.lower() in TIFF_SUFFIXES
         picture, orientation = _read_tiff(path) if is_tiff else _read_with_pillow(path)
     pixels = _opaque(picture.pixels)
-    if pixels.ndim == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
+    if pixels.ndim == 3 and _is_grey(pixels[::16]) and _is_grey(pixels):
         pixels = pixels[..., 0]
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
         pixels = np.where(finite, pixels, min(pixels.min(where=finite, initial=np.inf), 0))
@@ -42,6 +42,10 @@ def read_picture(path: PathLike) -> Picture:
         indices=None if picture.indices is None else _upright(picture.indices, orientation),
         pixel_size=(scale[1], scale[0]) if scale and orientation >= 5 else scale,
     )
+
+
+def _is_grey(pixels: np.ndarray) -> bool:
+    return all((pixels[..., k] == pixels[..., 0]).all() for k in range(1, pixels.shape[2]))
 
 
 def _upright(image: np.ndarray, orientation: int) -> np.ndarray:

@@ -81,7 +81,8 @@ def sort_drawing(
     if choices.only is not None and (fates == OTHER).all():
         known = listed(np.unique(classes))
         raise MesolithError(f"{name}: has no class {choices.only!r}. Give --only one of {known}.")
-    words = np.unique([re.sub(r"[\W\d_]+$", "", word) for word in classes[fates == KEPT]])
+    words = sorted({re.sub(r"[\W\d_]+$", "", word) for word in classes[fates == KEPT]})
+    words = [word for word in words if re.fullmatch(r"\D+", word)]  # not serial numbers
     if len(words) > 1:
         note(f"{name}: the classes {listed(words)} were all taken for stones. --only picks one.")
 

@@ -50,14 +50,14 @@ def _has_flat_patches(values: np.ndarray) -> bool:
     """Labels change in clean steps; noise, blur and shading change pixel after pixel."""
     changes = values[:, 1:] != values[:, :-1]
     count = np.count_nonzero(changes)
-    if count > 0.25 * changes.size:
+    if count > 0.3 * changes.size:
         return False
-    before, after = values[:, :-1][changes].astype(float), values[:, 1:][changes].astype(float)
-    repeated = np.count_nonzero(changes[:, 1:] & changes[:, :-1])
-    shaded = np.count_nonzero((abs(after - before) == 1) & (np.minimum(before, after) > 8))
-    ramps = changes[:, 1:] & changes[:, :-1]
-    ramps &= (values[:, 2:] > values[:, 1:-1]) == (values[:, 1:-1] > values[:, :-2])
-    return repeated <= 0.35 * count and shaded <= 0.4 * count and ramps.sum() <= 0.15 * count
+    singles = values[:, 1:-1][changes[:, 1:] & changes[:, :-1]]
+    # Lines of one value may part the labels.
+    strays = len(singles) - np.unique(singles, return_counts=True)[1].max(initial=0)
+    steps = abs(values[:, 1:][changes].astype(float) - values[:, :-1][changes])
+    shaded = (steps == 1).sum() > 0.4 * count and (values == 0).mean() < 0.02
+    return strays <= 0.15 * count and not shaded
 
 
 def _is_drawn(picture: Picture) -> bool:

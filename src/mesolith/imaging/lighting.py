@@ -1,7 +1,6 @@
 """Taking uneven light out of a photo that has two tones."""
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
@@ -63,5 +62,6 @@ def _quadratic(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _enlarged(surface: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    small = Image.fromarray(surface.astype(np.float32))
-    return np.asarray(small.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    """The surfaces are so smooth that the nearest sample will do."""
+    rows, columns = (np.arange(n) * few // n for n, few in zip(shape, surface.shape, strict=True))
+    return surface.astype(np.float32)[:, columns].take(rows, axis=0)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesolith.errors import MesolithError
+from mesolith.shapes.stones import View
 
 Kind = Literal["photo", "mask", "labels"]
 Tone = Literal["light", "dark"]
@@ -61,12 +62,14 @@ class Choices:
     only: str | None = None
     pieces: Pieces = "each"
     holes: Holes = "fill"
+    view: View | None = None
 
     def __post_init__(self) -> None:
-        for name, words in (("kind", Kind), ("tone", Tone), ("pieces", Pieces), ("holes", Holes)):
+        options = {"kind": Kind, "tone": Tone, "pieces": Pieces, "holes": Holes, "view": View}
+        for name, words in options.items():
             if (value := getattr(self, name)) not in (None, *get_args(words)):
                 known = " or ".join(get_args(words))
-                raise MesolithError(f"{name} cannot be {value!r}. Use {known}.")
+                raise MesolithError(f"The {name} option cannot be {value!r}. Use {known}.")
         if self.min_size is not None and not 0 <= self.min_size < np.inf:
             raise MesolithError(f"The smallest size {self.min_size} must be 0 or more.")
         if self.threshold is not None and not 0 < self.threshold < 1:

@@ -35,7 +35,7 @@ def check_outlines(stones: Stones) -> None:
 
 
 def check_no_specimen(flat: np.ndarray, labels: np.ndarray) -> None:
-    """Refuse a large "stone" that has two tones of its own: it is the slice, on a table."""
+    """Refuse a "stone" that is really the whole slice on a table: huge, or with two tones."""
     sample = thinned(labels, 100_000)
     areas = np.bincount(sample[sample > 0], minlength=2)
     if areas.max() < 0.1 * sample.size:
@@ -44,15 +44,16 @@ def check_no_specimen(flat: np.ndarray, labels: np.ndarray) -> None:
     for axis in (0, 1):
         inside &= np.roll(inside, 2, axis) & np.roll(inside, -2, axis)
     tones = np.sort(thinned(flat, 100_000)[inside]).astype(float)
-    if len(tones) < 100 or tones.std() < 0.08:
+    if len(tones) < 100 or tones.std() < 0.06:
         return
     # The share of the variance that the best split explains: 0.64 for one bell-shaped tone.
     below = np.arange(1, len(tones))
     between = np.cumsum(tones - tones.mean())[:-1] ** 2 / (below * (len(tones) - below))
-    if between.max() > 0.8 * tones.var():
+    if between.max() > 0.8 * tones.var() or areas.max() > 0.25 * sample.size:
         raise MesolithError(
             "the threshold parts the specimen from its background, not the stones from the paste. "
-            "Crop the picture to the inside of the specimen."
+            "Crop the picture to the inside of the specimen. For a loose stone, give "
+            "--view silhouette."
         )
 
 

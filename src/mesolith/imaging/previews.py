@@ -4,13 +4,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mesolith.imaging.picture import Picture, grey, thinned
-from mesolith.imaging.regions import Regions
 from mesolith.imaging.segmenting import Segmentation
 from mesolith.imaging.sorting import CUT, KEPT, SAND, VOID, Findings
 from mesolith.shapes.stones import Stones
 
-# Okabe and Ito's colours, which readers with colour blindness can tell apart.
-_COLOURS = {KEPT: (0, 190, 135), SAND: (240, 228, 66), CUT: (213, 94, 0), VOID: (86, 180, 233)}
+# After Okabe and Ito's colours, which readers with colour blindness can tell apart.
+_COLOURS = {KEPT: (0, 220, 160), SAND: (240, 228, 66), CUT: (213, 94, 0), VOID: (86, 180, 233)}
 _OTHER_COLOUR = (204, 121, 167)
 _PREVIEW_SIDES = (1000, 3000)
 _STAGE_SIDE = 700
@@ -39,15 +38,15 @@ def preview(
 
 
 def stages(
-    findings: Findings, picture: Picture, segmentation: Segmentation, regions: Regions
+    findings: Findings, picture: Picture, segmentation: Segmentation, labels: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Small uint8 pictures of each step, named for `Stones.attachments`.
 
     They show the middle of the picture, as much of it as leaves a typical stone plain to see.
     """
-    shape = np.array(regions.image.shape)
+    shape = np.array(labels.shape)
     widest = np.sqrt(np.median(findings.outlines.amounts)) / _TYPICAL_STONE
-    step = int(np.clip(round(widest + 0.5), 1, np.ceil(shape.max() / _STAGE_SIDE)))
+    step = int(np.clip(round(widest), 1, np.ceil(shape.max() / _STAGE_SIDE)))
     spans = np.minimum(shape, step * _STAGE_SIDE)
     top, left = (shape - spans) // 2
     window = np.s_[top : top + spans[0] : step, left : left + spans[1] : step]
@@ -57,7 +56,7 @@ def stages(
     for title, image in segmentation.stages.items():
         level = image[window] * 255 if image.dtype == bool else 40 + 170 * image[window]
         images[title] = level.clip(0, 255).astype(np.uint8)
-    images["Labelled, holes filled"] = _tinted(regions.image[window])
+    images["Stones labelled, holes filled"] = _tinted(labels[window])
     traced = Image.fromarray(_shown(picture, segmentation, window, colour=False))
     corner = left, shape[0] - top - traced.height * step
     _draw_outlines(traced, findings.outlines.translated(np.negative(corner)).scaled(1 / step))
@@ -71,7 +70,7 @@ def _shown(
     """A window of the picture as RGB, or as the dull grey that outlines stand out on."""
     if segmentation.kind == "labels":
         labels = segmentation.labels[window]
-        shown = _tinted(labels) if colour else np.where(labels > 0, np.uint8(120), np.uint8(25))
+        shown = _tinted(labels) if colour else np.where(labels > 0, np.uint8(45), np.uint8(10))
     else:
         pixels = picture.pixels[window] if colour else grey(picture.pixels[window])
         low, high = np.percentile(thinned(pixels, 100_000), [0.02, 99.98])
@@ -88,16 +87,16 @@ def _tinted(labels: np.ndarray) -> np.ndarray:
         "u1"
     )
     palette[0] = 0
-    return palette[np.where(labels > 0, labels % 251 + 1, 0)]
+    return palette[np.where(labels > 0, labels % np.uint8(251) + 1, 0)]
 
 
 def _draw_outlines(image: Image.Image, outlines: Stones) -> None:
     draw = ImageDraw.Draw(image, "RGBA")
     low, high = outlines.bounds
-    for index in np.flatnonzero(((high > 0) & (low < image.size)).all(axis=1)):
+    for index in np.flatnonzero(((high > 0) & (low < image.size)).all(axis=1)).tolist():
         colour = _COLOURS.get(outlines.properties["fate"][index], _OTHER_COLOUR)
         ring = (outlines.vertices_of(index) * [1, -1] + [0, image.height]).ravel().tolist()
-        draw.polygon(ring, fill=(*colour, 70))
+        draw.polygon(ring, fill=(*colour, 55))
         draw.line(ring + ring[:2], fill=colour, width=1 + max(image.size) // 900)
 
 

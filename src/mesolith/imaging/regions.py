@@ -84,13 +84,26 @@ def find_regions(labels: np.ndarray) -> Regions:
 
     image = image[1:-1, 1:-1]
     on_frame = np.zeros(count + 1, bool)
-    on_frame[image[[0, -1]]] = on_frame[image[:, [0, -1]]] = True
+    for inward in (image, image[::-1], image.T, image.T[::-1]):
+        on_frame[_along_frame(inward)] = True
     starts = np.column_stack(np.divmod(first, width)) - 1
     offsets = np.insert(ends, 0, 0)
     headings = headings[: offsets[-1]].copy()
     return Regions(
         image, values, areas, own_areas, parents, on_frame[1:], starts, headings, offsets
     )
+
+
+def _along_frame(image: np.ndarray) -> np.ndarray:
+    """The numbers in the first row, or in the first after a thin margin that cuts stones off.
+
+    Some programs blank the outermost pixels of a label image, and scans have black rims.
+    """
+    for row in image[: min(8, len(image) // 200) + 1]:
+        if row.any():
+            lengths = np.bincount(row[row > 0])
+            return row if (lengths >= 8).sum() >= 3 else image[0]
+    return image[0]
 
 
 def typical(sizes: np.ndarray, areas: np.ndarray) -> float:

@@ -64,7 +64,7 @@ def segment(picture: Picture, choices: Choices) -> Segmentation:
         return _separated(kind, is_light == (tone == "light"), tone, picture, choices)
     flat, mask, tone = binarise(picture.pixels, choices)
     segmentation = _separated(kind, mask, tone, picture, choices, flat)
-    if choices.threshold is None:
+    if choices.threshold is None and choices.view != "silhouette":
         check_no_specimen(flat, segmentation.labels)
     return replace(segmentation, remark=third_tone(flat, mask))
 

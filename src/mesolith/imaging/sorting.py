@@ -67,8 +67,8 @@ def in_mm(outlines: Stones, pixel_size: tuple[float, float] | None) -> Stones:
 
 def sort_regions(
     picture: Picture, segmentation: Segmentation, choices: Choices
-) -> tuple[Findings, Regions, np.ndarray]:
-    """Trace and sort a segmentation. Also returns its regions, and each one's label or 0."""
+) -> tuple[Findings, np.ndarray]:
+    """Trace and sort a segmentation. Also returns the label image of its whole and cut stones."""
     regions = find_regions(segmentation.labels)
     limit = choices.sand_limit(picture)
     # No convex shape of width w has an area under 0.57 w².
@@ -104,7 +104,8 @@ def sort_regions(
     facts["labels used again"] = int((repeats & (fates == KEPT)).sum()) or None
     outlines = outlines.with_properties(label=labels[traced], fate=fates[traced])
     untraced = {SAND: segmentation.speck_count + len(regions) - len(traced)}
-    return Findings(outlines, untraced, picture.pixel_size, facts), regions, labels
+    image = regions.paint(labels.astype(np.min_scalar_type(labels.max(initial=0))))
+    return Findings(outlines, untraced, picture.pixel_size, facts), image
 
 
 def _mark_nested(fates: np.ndarray, regions: Regions) -> None:

@@ -54,7 +54,8 @@ def split_touching(mask: np.ndarray, tones: np.ndarray | None = None) -> np.ndar
     For a photo, ``tones`` runs from 0 on paste to 1 on stones. A dark seam or a change of tone
     then speaks for a cut, and small bumps are cut off as sand.
     """
-    pieces, lines = mask.copy(), []
+    pieces = mask.copy()
+    lines: list[np.ndarray] = []
     notches, grain = _survey(pieces)
     mottle = 0.0 if tones is None else _mottle(tones, pieces)
     # Short cuts come first: the notches beside a sand grain would invite a cut across its stone.

@@ -104,7 +104,7 @@ def _smooth_outlines(
             normal = 1j * tangent / (abs(tangent) + 1e-12)
             depth = ((raw[i] - smooth[i]) * normal.conjugate()).real
             lost[i] = 0j if corners[i] else normal * (depth - max(-0.5, min(0.5, depth)))
-        _diffuse(lost, corners, 1)
+        _diffuse(lost, corners, min(passes, 1))  # a literal 1 would compile it again
 
         count, twice_area, centre, previous = 0, 0.0, 0j, 0j
         for i in range(n):

@@ -1,0 +1,139 @@
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from mesolith.api.extract import extract
+from mesolith.api.files import read
+from mesolith.errors import MesolithError, MesolithWarning
+from mesolith.imaging.render import render_slice
+
+SLICE = Image.fromarray(render_slice(21, width=50, height=40).pixels)
+
+
+@pytest.fixture
+def photo(tmp_path):
+    def saved(name="slice.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        SLICE.save(tmp_path / name)
+        return tmp_path / name
+
+    return saved
+
+
+def sources(stones):
+    return list(dict.fromkeys(stones.properties["source"].tolist()))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"pixel_size": 0.137, "view": "silhouette"}, {"pixel_size": 0.1, "min_size": 0.6}],
+)
+def test_labels_given_back_give_the_same_stones(options, photo, tmp_path):
+    first = extract(photo(), labels_out=tmp_path / "labels", **options)
+    labels = tifffile.imread(tmp_path / "labels/slice.tif")
+    assert labels.shape == (SLICE.height, SLICE.width)
+    assert labels.max() == len(first) + first.metadata["counts"]["cut by frame"]
+    again = extract(tmp_path / "labels")
+    np.testing.assert_allclose(again.vertices, first.vertices, rtol=1e-6)
+    assert (again.unit, again.view) == (first.unit, first.view)
+    assert np.array_equal(again.properties["label"], first.properties["label"])
+
+
+def test_inputs_with_one_stem_keep_their_own_outputs(photo, tmp_path):
+    paths = [photo(name) for name in ("a/x.png", "b/x.png", "c/y.png", "c/y.bmp", "c/z.png")]
+    stones = extract(paths, labels_out=tmp_path / "out", preview=tmp_path / "out")
+    assert sources(stones) == ["a/x.png", "b/x.png", "y.png", "y.bmp", "z.png"]
+    stems = ["a-x", "b-x", "y-bmp", "y-png", "z"]
+    assert sorted(path.stem for path in tmp_path.glob("out/*.tif")) == stems
+    assert len(extract(tmp_path / "out")) == len(stones)
+
+
+def test_no_input_and_no_corrected_label_image_is_overwritten(photo, tmp_path):
+    path = photo("slice.tif")
+    before = path.read_bytes()
+    with pytest.raises(MesolithError, match=r"slice\.tif: is an input, and --labels-out"):
+        extract(path, labels_out=tmp_path)
+    with pytest.raises(MesolithError, match=r"slice\.png: is an input"):
+        extract(photo(), output=tmp_path / "slice.png")
+    assert path.read_bytes() == before
+
+    for _ in range(2):
+        extract(path, labels_out=tmp_path / "labels")
+    with tifffile.TiffFile(tmp_path / "labels/slice.tif") as file:
+        corrected, info = file.asarray(), file.imagej_metadata["Info"]
+    corrected[corrected == 9] = 0
+    tifffile.imwrite(tmp_path / "labels/slice.tif", corrected, imagej=True, metadata={"Info": info})
+    with pytest.raises(MesolithError, match="was corrected"):
+        extract(path, labels_out=tmp_path / "labels")
+    assert np.array_equal(tifffile.imread(tmp_path / "labels/slice.tif"), corrected)
+
+
+def test_patterns_and_folders_expand_in_natural_order_each_file_once(photo, tmp_path):
+    for name in ("s10.png", "s2.png", "S1.BMP"):
+        photo(f"mix [A]/{name}")
+    folder = tmp_path / "mix [A]"
+    (folder / "notes.txt").write_text("cut on Monday")
+    assert sources(extract(f"{folder}/*.png")) == ["s2.png", "s10.png"]
+    assert sources(extract([folder, folder / "s2.png"])) == ["S1.BMP", "s2.png", "s10.png"]
+    assert sources(extract(f"{tmp_path}/**/s2.png")) == ["s2.png"]
+    with pytest.raises(MesolithError, match=r"\*\.jpg: no such file"):
+        extract(f"{folder}/*.jpg")
+
+
+def test_a_picture_beside_its_outlines_is_not_counted_twice(photo, tmp_path):
+    shapes = [{"points": [[10, 10], [50, 12], [14, 40]]}]
+    photo().with_suffix(".json").write_text(json.dumps({"shapes": shapes}))
+    with pytest.warns(MesolithWarning, match="read from their outline files"):
+        assert sources(extract(tmp_path)) == ["slice.json"]
+
+
+def test_stones_with_and_without_a_scale_are_not_mixed(photo, tmp_path):
+    extract(photo(), pixel_size=0.125, labels_out=tmp_path)
+    with pytest.warns(MesolithWarning, match=r"slice\.png: .* no scale.*--pixel-size"):
+        stones = extract(tmp_path)
+    assert (stones.unit, sources(stones)) == ("mm", ["slice.tif"])
+    with pytest.warns(MesolithWarning, match=r"not its own scale of 0\.125"):
+        assert len(sources(extract(tmp_path, pixel_size=0.2))) == 2
+
+
+def test_one_bad_file_loses_no_other_but_fails_the_command(photo, tmp_path, cli_error):
+    photo("a.png"), photo("c.png")
+    (tmp_path / "b.png").write_bytes(photo("b.png").read_bytes()[:999])
+    said = cli_error("extract", tmp_path / "*.png", "-o", tmp_path / "stones.npz")
+    assert "b.png: cannot be read" in said
+    stones = read(tmp_path / "stones.npz")
+    assert sources(stones) == ["a.png", "c.png"]
+    assert list(stones.metadata["failed"]) == ["b.png"]
+    assert stones.metadata["counts"]["kept"] == 2 * stones.metadata["files"]["a.png"]["kept"]
+
+
+def test_the_command_stores_the_stages_and_claims_no_millimetres(photo, tmp_path, cli):
+    summary = cli("extract", photo(), "--preview", tmp_path / "p", "-o", tmp_path / "stones.npz")
+    assert (summary["unit"], "size_mm" in summary) == ("px", False)
+    stones = read(tmp_path / "stones.npz")
+    assert [name[:7] for name in stones.attachments] == [f"stage/{n}" for n in range(1, 7)]
+    assert np.array_equal(stones.attachments["stage/1 Photo"], SLICE)
+    assert all(stage.dtype == np.uint8 for stage in stones.attachments.values())
+
+    drawn = np.asarray(Image.open(tmp_path / "p/slice-preview.png")).astype(int)
+    columns, rows = (2.5 * (stones.centroids * [1, -1] + [0, SLICE.height])).astype(int).T
+    assert (drawn[rows, columns, 1] > drawn[rows, columns, 0] + 30).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pixel_size": 0}, "pixel size 0"),
+        ({"pixel_size": 0.001}, r"no whole stone .* lower --min-size from 2 mm"),
+        ({"min_size": -1}, "smallest size -1"),
+        ({"threshold": 128}, "between 0"),
+        ({"view": "top"}, "section or silhouette"),
+        ({"output": "stones.doc"}, r"suffix \.doc"),
+    ],
+)
+def test_bad_options_are_named(options, message, photo):
+    with pytest.raises(MesolithError, match=message):
+        extract(photo(), **options)

@@ -1,0 +1,126 @@
+import base64
+import io
+import json
+
+import numpy as np
+import pytest
+import roifile
+import shapely
+from PIL import Image
+
+from mesolith.api.extract import extract
+from mesolith.errors import MesolithError, MesolithWarning
+from mesolith.shapes.polygons import to_polygons
+
+TRIANGLE = [[10.0, 10.0], [50.0, 12.0], [14.0, 40.0]]
+UPRIGHT = shapely.Polygon([(10, 70), (50, 68), (14, 40)])
+DISC = np.hypot(*np.mgrid[-40:40, -70:30]) < 15.3
+DISC_BY_PYCOCOTOOLS = "eZ47V26K4M2N2N2N2N2O0O2O000O2O000000000001N10001N101N2N2N2N2N3L5JnQ1"
+
+
+def saved(tmp_path, document, encoding="utf-8"):
+    (tmp_path / "drawn.json").write_text(json.dumps(document), encoding)
+    return tmp_path / "drawn.json"
+
+
+def labelme(*shapes):
+    keys = ("label", "shape_type", "points", "mask")
+    shapes = [dict(zip(keys, shape, strict=False)) for shape in shapes]
+    return {"shapes": shapes, "imageWidth": 100, "imageHeight": 80}
+
+
+def coco(*annotations):
+    return {
+        "images": [{"id": i, "file_name": f"{i}.jpg", "width": 100, "height": 80} for i in (1, 2)],
+        "categories": [{"id": 1, "name": "aggregate"}],
+        "annotations": [{"image_id": 1, "category_id": 1} | entry for entry in annotations],
+    }
+
+
+def test_labelme(tmp_path):
+    png = io.BytesIO()
+    Image.fromarray(DISC[20:60, 50:90]).save(png, "png")
+    document = labelme(
+        ("stone 1", "polygon", TRIANGLE),
+        ("stone 2", "mask", [[50, 20], [89, 59]], base64.b64encode(png.getvalue()).decode()),
+        ("Air void", "circle", [[30, 60], [35, 60]]),
+        ("stone 3", "polygon", [[99, 5], [80, 5], [99, 15]]),
+        ("scale", "line", [[5, 75], [25, 75]]),
+    )
+    stones = extract(saved(tmp_path, document, "utf-8-sig"), preview=tmp_path)
+    assert stones.metadata["counts"] == {"kept": 2, "voids": 1, "cut by frame": 1, "not stones": 1}
+    triangle, disc = to_polygons(stones)
+    assert triangle.equals(UPRIGHT)
+    assert triangle.exterior.is_ccw
+    assert disc.area == pytest.approx(DISC.sum())
+    assert disc.centroid.coords[0] == pytest.approx((70.5, 39.5), abs=0.05)
+    assert (tmp_path / "drawn-preview.png").exists()
+
+
+def test_several_classes_are_noted_and_one_can_be_picked(tmp_path):
+    path = saved(
+        tmp_path, labelme(("granite", None, TRIANGLE), ("brick", "circle", [[70, 40], [80, 40]]))
+    )
+    with pytest.warns(MesolithWarning, match="brick, granite"):
+        assert len(extract(path)) == 2
+    assert extract(path, only="Granite", pixel_size=0.5).amounts == pytest.approx(UPRIGHT.area / 4)
+    with pytest.raises(MesolithError, match="no class 'basalt'"):
+        extract(path, only="basalt")
+
+
+def test_coco_polygons_runs_and_crowds(tmp_path):
+    changes = np.flatnonzero(np.diff(DISC.ravel("F"))) + 1
+    runs = {"size": [80, 100], "counts": np.diff([0, *changes, DISC.size]).tolist()}
+    document = coco(
+        {"segmentation": [np.ravel(TRIANGLE).tolist()]},
+        {"segmentation": runs, "iscrowd": 1},
+        {"segmentation": runs, "image_id": 2},
+        {"segmentation": {"size": [80, 100], "counts": DISC_BY_PYCOCOTOOLS}, "image_id": 2},
+    )
+    stones = extract(saved(tmp_path, document))
+    assert stones.properties["source"].tolist() == ["drawn.json:1.jpg"] + ["drawn.json:2.jpg"] * 2
+    assert stones.metadata["counts"] == {"kept": 3, "not stones": 1}
+    triangle, disc, compressed = to_polygons(stones)
+    assert triangle.equals(UPRIGHT)
+    assert disc.length == pytest.approx(2 * np.pi * 15.3, rel=0.01)
+    assert compressed.equals(disc)
+
+
+def test_imagej_rois(tmp_path):
+    oval = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, left=60, right=90, top=20, bottom=80)
+    line = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.LINE, x1=1, y1=1, x2=9, y2=9)
+    triangle = roifile.ImagejRoi.frompoints(TRIANGLE)
+    roifile.roiwrite(tmp_path / "RoiSet.zip", [triangle, oval, line], name=["a", "b", "c"])
+    stones = extract(tmp_path / "RoiSet.zip")
+    assert stones.metadata["counts"] == {"kept": 2, "not stones": 1}
+    assert to_polygons(stones)[0].equals(UPRIGHT)
+    assert stones.amounts[1] == pytest.approx(np.pi * 15 * 30, rel=0.002)
+    triangle.tofile(tmp_path / "one.roi")
+    assert extract(tmp_path / "one.roi").amounts == pytest.approx(UPRIGHT.area)
+
+
+def test_geojson_keeps_its_coordinates_and_small_stones(tmp_path):
+    small = shapely.Polygon([(0, 0), (1, 0), (0, 1)])
+    features = [{"geometry": shapely.geometry.mapping(shape)} for shape in (UPRIGHT, small)]
+    path = saved(
+        tmp_path, {"type": "FeatureCollection", "view": "silhouette", "features": features}
+    )
+    stones = extract(path)
+    assert shapely.equals(to_polygons(stones), [UPRIGHT, small]).all()
+    assert stones.view == "silhouette"
+    assert extract(path, pixel_size=0.5, min_size=2).metadata["counts"] == {"kept": 1, "sand": 1}
+
+
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [
+        (labelme(), "no closed outline"),
+        (labelme(("box", "rectangle", [[1, 1], [9, 9]])), "no closed outline"),
+        (coco({"bbox": [1, 1, 9, 9]}), "no closed outline"),
+        ({"annotations": []}, "'images' is missing"),
+        ({"settings": 1}, "closed outline"),
+    ],
+)
+def test_files_without_outlines_are_named(document, cause, tmp_path):
+    with pytest.raises(MesolithError, match=rf"drawn\.json: .*{cause}"):
+        extract(saved(tmp_path, document))

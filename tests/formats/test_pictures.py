@@ -1,0 +1,135 @@
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageOps
+
+from mesolith.api.extract import extract
+from mesolith.errors import MesolithError
+from mesolith.formats.pictures import read_picture
+from mesolith.imaging.render import render_slice
+from mesolith.imaging.scoring import best_overlaps
+
+RGB = render_slice(11, width=60, height=45).pixels
+COLOUR = Image.fromarray(RGB)
+GREY = np.asarray(COLOUR.convert("L"))
+DEEP = RGB.astype(np.uint16) * 16  # a 12-bit camera
+RAMP = np.tile(np.arange(256, dtype=np.uint16)[::-1] * 257, (3, 1))
+
+WRITERS = {
+    "grey.png": COLOUR.convert("L").save,
+    "grey-alpha.png": COLOUR.convert("LA").save,
+    "rgba.png": COLOUR.convert("RGBA").save,
+    "palette.png": COLOUR.quantize(256).save,
+    "16-bit.png": Image.fromarray(GREY.astype(np.uint16) * 200).save,
+    "16-bit-rgb.png": lambda path: path.write_bytes(imagecodecs.png_encode(DEEP)),
+    "rgb.JPG": lambda path: COLOUR.save(path, quality=92),
+    "cmyk.jpeg": lambda path: COLOUR.convert("CMYK").save(path, quality=92),
+    "rgb.bmp": COLOUR.save,
+    "palette.bmp": COLOUR.quantize(256).save,
+    "lzw.tif": lambda path: COLOUR.convert("RGBA").save(path, compression="tiff_lzw"),
+    "cmyk.tif": COLOUR.convert("CMYK").save,
+    "jpeg.tif": lambda path: tifffile.imwrite(path, RGB, compression="jpeg"),
+    "16-bit.tif": lambda path: tifffile.imwrite(path, DEEP, byteorder=">"),
+    "planes.tiff": lambda path: tifffile.imwrite(path, np.moveaxis(DEEP, 2, 0), imagej=True),
+    "float.tif": lambda path: tifffile.imwrite(path, GREY / np.float32(255)),
+    "float-rgb.tif": lambda path: tifffile.imwrite(path, RGB / 255, photometric="rgb"),
+    "signed.tif": lambda path: tifffile.imwrite(path, GREY.astype(np.int16) * 8 - 1000),
+    "inverted.tif": lambda path: tifffile.imwrite(path, ~GREY, photometric="miniswhite"),
+    "palette.tif": lambda path: tifffile.imwrite(path, ~GREY, colormap=RAMP),
+}
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    path = tmp_path_factory.mktemp("reference") / "rgb.png"
+    COLOUR.save(path)
+    return extract(path, pixel_size=0.125)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_stones(name, reference, tmp_path):
+    WRITERS[name](tmp_path / name)
+    stones = extract(tmp_path / name, pixel_size=0.125)
+    assert len(stones) == len(reference) > 20
+    assert best_overlaps(reference, stones).mean() > 0.98
+    assert stones.metadata["files"][name]["tone"] == "light"
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_agrees_with_pillow(orientation, suffix, tmp_path):
+    exif, path = Image.Exif(), tmp_path / f"turned{suffix}"
+    exif[274] = orientation
+    Image.fromarray(RGB[:24, :40]).save(path, exif=exif)
+    with Image.open(path) as image:
+        assert np.array_equal(read_picture(path).pixels, ImageOps.exif_transpose(image))
+
+
+def test_an_l_in_a_turned_jpeg_is_not_mirrored(tmp_path):
+    shown = np.zeros((120, 80), np.uint8)
+    shown[10:110, 10:30] = shown[90:110, 10:70] = 255
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.rot90(shown)).save(tmp_path / "l.jpg", exif=exif, dpi=(300, 300))
+    stones = extract(tmp_path / "l.jpg")
+    assert stones.unit == "px"
+    assert stones.centroids[0] == pytest.approx([80 / 2.8, 136 / 2.8], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("unit", "per_unit", "expected"),
+    [("mm", 8, 0.125), ("micron", 0.008, 0.125), ("\\u00B5m", 0.008, 0.125), ("cm", 80, 0.125),
+     ("inch", 203.2, 0.125), ("inch", 72, None), ("pixel", 1, None)],
+)  # fmt: skip
+def test_imagej_scales(unit, per_unit, expected, reference, tmp_path):
+    path, metadata = tmp_path / "scaled.tif", {"unit": unit, "spacing": 3.0}
+    tifffile.imwrite(path, RGB, imagej=True, resolution=(per_unit, per_unit), metadata=metadata)
+    stones = extract(path)
+    assert stones.unit == ("mm" if expected else "px")
+    if expected:
+        np.testing.assert_allclose(stones.vertices, reference.vertices, rtol=1e-6)
+
+
+def test_pixels_need_not_be_square(tmp_path):
+    rows, columns = np.mgrid[:60, :100]
+    mask = (np.hypot(2 * (rows - 30), columns - 50) < 40) * np.uint8(255)
+    tifffile.imwrite(
+        tmp_path / "a.tif", mask, imagej=True, resolution=(10, 5), metadata={"unit": "mm"}
+    )
+    stones = extract(tmp_path / "a.tif")
+    assert np.linalg.norm(stones.vertices - stones.centroids, axis=1) == pytest.approx(4, abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["grey.png", "rgb.JPG", "rgb.bmp", "lzw.tif", "16-bit.tif"])
+@pytest.mark.parametrize("share", [0, 0.6])
+def test_a_cut_off_file_is_named(name, share, tmp_path):
+    path = tmp_path / name
+    WRITERS[name](path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(MesolithError, match=rf"{name}: cannot be read .* cut off"):
+        extract(path)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "P", "I;16"])
+def test_a_blank_picture_is_named(mode, tmp_path):
+    Image.new(mode, (50, 40)).save(tmp_path / "blank.png")
+    with pytest.raises(MesolithError, match=r"blank\.png: is blank"):
+        extract(tmp_path / "blank.png")
+
+
+@pytest.mark.parametrize("side", [13_000, 60_000])
+def test_a_picture_past_the_limit_is_refused_from_its_header(side, tmp_path):
+    path = tmp_path / "huge.png"
+    Image.new("L", (8, 8)).save(path)
+    data = bytearray(path.read_bytes())
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+    tifffile.imwrite(tmp_path / "huge.tif", shape=(13_000, 13_000), dtype=np.uint8)
+    for huge in (path, tmp_path / "huge.tif"):
+        with pytest.raises(MesolithError, match=r"huge\....: .* limit of 150 million pixels"):
+            extract(huge)
