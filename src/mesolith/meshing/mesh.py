@@ -29,7 +29,8 @@ class Block:
     phase : (n,) uint8 `Phase`
         A cohesive cell is ITZ where it lies on a stone, BAR on a bar, and else MORTAR.
     stone : (n,) int32
-        The specimen's stone that the cell is part of or, in the ITZ, lies on; else -1.
+        The row of the specimen's stone that the cell is part of or, in the ITZ, lies on; else -1.
+        A stone's id in files is this plus 1.
     """
 
     kind: str

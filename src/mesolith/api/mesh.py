@@ -1,0 +1,63 @@
+"""Finite elements that follow a specimen's stones."""
+
+from typing import Literal
+
+import numpy as np
+
+from mesolith.errors import MesolithError
+from mesolith.meshing.conforming import Recipe, conforming_mesh
+from mesolith.meshing.mesh import Mesh
+from mesolith.specimens.specimen import Specimen
+from mesolith.storage import PathLike
+
+
+def mesh(
+    specimen: Specimen | PathLike,
+    element_size: float | None = None,
+    *,
+    itz: float | None = None,
+    cohesive: bool | Literal["stones", "all"] = False,
+    order: int = 1,
+    pores: Literal["holes", "phase"] = "holes",
+) -> Mesh:
+    """Mesh a specimen with conforming triangles (2D) or tetrahedra (3D).
+
+    Parameters
+    ----------
+    specimen
+        What `pack` returns, or its ``.npz`` file.
+    element_size
+        In mm: the edge of the elements where there is room. They are smaller in narrow gaps and
+        on small stones. By default it is half the size of the fine stones.
+    itz
+        The thickness in mm of a layer that grows from each stone into the mortar.
+        Neighbours' layers merge. In 3D it is made of prisms.
+    cohesive
+        Elements of no thickness in place of that layer: True or ``"stones"`` around the stones,
+        ``"all"`` also between all elements of the mortar.
+    order
+        1 for linear elements, 2 for quadratic ones.
+    pores
+        Whether air voids are ``"holes"``, or are meshed as a ``"phase"``.
+
+    Returns
+    -------
+    Mesh
+        Pass it to `write`. Its ``summary()`` gives counts, phase amounts and quality.
+    """
+    if isinstance(specimen, PathLike):
+        specimen = Specimen.load(specimen)
+    if not isinstance(specimen, Specimen):
+        raise MesolithError(
+            f"Only a specimen can be meshed, not {type(specimen).__name__}. Make one with pack."
+        )
+    size = _default_size(specimen) if element_size is None else float(element_size)
+    around = "stones" if cohesive is True else cohesive or None
+    return conforming_mesh(specimen, Recipe(size, float(itz or 0), around, order, pores))
+
+
+def _default_size(specimen: Specimen) -> float:
+    size = np.ptp(specimen.domain.bounds, axis=0).max() / 20
+    if len(stones := specimen.stones):
+        size = min(size, np.percentile(stones[:: 1 + len(stones) // 500].sizes, 10) / 2)
+    return float(f"{size:.2g}")

@@ -1,0 +1,38 @@
+"""Cohesive cells of no thickness, made by giving each side of a face its own nodes."""
+
+import numpy as np
+
+from mesolith.meshing.graphs import twins
+from mesolith.meshing.mesh import Block, Phase
+
+
+def with_cohesive(
+    points: np.ndarray, solid: Block, *, everywhere: bool
+) -> tuple[np.ndarray, list[Block]]:
+    """Part simplices along the stones and, if ``everywhere``, along each face in the mortar."""
+    # Cells of one piece go on sharing their nodes.
+    pieces = np.where(solid.phase == Phase.AGGREGATE, 0, 1 + solid.phase * everywhere).astype(int)
+    if everywhere:
+        mortar = solid.phase == Phase.MORTAR
+        pieces[mortar] = 1 + len(Phase) + np.arange(mortar.sum())
+    keys, numbers = np.unique(solid.cells + pieces[:, None] * len(points), return_inverse=True)
+    cells, origins = numbers.reshape(solid.cells.shape), keys % len(points)
+
+    local = np.array(solid.shape.faces)
+    doubled = np.bincount(origins, minlength=len(points))[solid.cells] > 1
+    cell, face = np.nonzero(doubled[:, local].all(axis=2))
+    faces = cells[cell[:, None], local[face]]
+    pairs = twins(origins[faces])
+    pairs = pairs[pieces[cell[pairs[:, 0]]] != pieces[cell[pairs[:, 1]]]]
+    swap = solid.phase[cell[pairs[:, 0]]] == Phase.MORTAR
+    below, above = np.where(swap[:, None], pairs[:, ::-1], pairs).T
+    bottom, top = faces[below], faces[above]
+    facing = (origins[bottom][:, :, None] == origins[top][:, None, :]).argmax(axis=2)
+    top = np.take_along_axis(top, facing, axis=1)
+    if solid.shape.dimension == 2:
+        kind, joints = "cohesive4", np.hstack([bottom[:, ::-1], top])
+    else:
+        kind, joints = "cohesive6", np.hstack([bottom, top])
+    on = solid[cell[below]]
+    phase = np.select([on.phase == Phase.AGGREGATE, on.phase == Phase.BAR], [Phase.ITZ, Phase.BAR])
+    return points[origins], [solid.with_cells(cells), Block(kind, joints, phase, on.stone)]

@@ -1,0 +1,221 @@
+"""The lines that a 2D mesh follows: outlines at the element size, the ITZ and the boundary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from mesolith.meshing.graphs import components
+from mesolith.meshing.mesh import Phase
+from mesolith.meshing.scene import MORTAR, OUTSIDE, Scene
+from mesolith.shapes.polygons import to_polygons
+from mesolith.shapes.stones import Stones, offsets_of, spanned
+
+# An outline may move by these shares of the element size, of its width, and of its gap.
+_OF_ELEMENT, _OF_WIDTH, _OF_GAP = 1 / 20, 1 / 40, 1 / 7
+# Mortar thinner than twice this share of the ITZ joins the layers on its two sides.
+_SEAM = 0.2
+_ITZ_AREA_ERROR = 3e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Segments that meet only at their ends, and the regions between them.
+
+    Attributes
+    ----------
+    points : (n, 2)
+    segments : (m, 2) rows of ``points``
+    polygons, bodies : each body's outline, once for each periodic image, and its number
+    layer : the stones with their ITZ
+    finest : the length below which nothing is refined
+    """
+
+    points: np.ndarray
+    segments: np.ndarray
+    polygons: np.ndarray
+    bodies: np.ndarray
+    layer: shapely.Geometry
+    outline: shapely.Polygon
+    finest: float
+
+    def regions(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """At (n, 2) points: the body, `MORTAR` or `OUTSIDE`, and whether that is the ITZ."""
+        found = np.full(len(points), MORTAR)
+        polygon, point = shapely.STRtree(shapely.points(points)).query(self.polygons, "contains")
+        found[point] = self.bodies[polygon]
+        found[~shapely.contains_xy(self.outline, points)] = OUTSIDE
+        return found, (found == MORTAR) & shapely.contains_xy(self.layer, points)
+
+
+def draw_plan(scene: Scene, size: float, itz: float) -> Plan:
+    """The plan for elements of that size, with an ITZ of that thickness (0 for none)."""
+    bodies, outline = scene.bodies, scene.domain.outline
+    originals = to_polygons(bodies)
+    slack = _slack(scene, originals, size)
+    coarse = _resampled(scene, originals, slack)
+    which, shifts = scene.images(2 * itz + size)
+    polygons = to_polygons(coarse[which].translated(shifts))
+    layer = shapely.Polygon()
+    if itz and (stone := scene.phases[which] == Phase.AGGREGATE).any():
+        true = to_polygons(bodies[which].translated(shifts))
+        layer = _layer(scene, true, polygons, stone, itz, size)
+    finest = min(slack.min(initial=_OF_ELEMENT * size) / 2, _SEAM * itz / 2 or np.inf)
+    rings = shapely.get_rings([outline, *polygons, *shapely.get_parts(layer)])
+    points, segments = _divided(*_noded(scene, rings, finest), size)
+    return Plan(points, segments, polygons, which, layer, outline, finest)
+
+
+def _slack(scene: Scene, polygons: np.ndarray, size: float) -> np.ndarray:
+    """(n,) how far each outline may move."""
+    bodies = scene.bodies
+    gaps = scene.gaps(size * _OF_ELEMENT / _OF_GAP)
+    widths = 4 * bodies.amounts / shapely.length(polygons)
+    depths, _ = scene.depths(scene.wrapped(bodies.vertices))
+    covers = np.minimum.reduceat(np.abs(depths), bodies.offsets[:-1])
+    # A wall that cuts stones comes as close as it likes, and `_cleared` keeps outlines off it.
+    covers = np.maximum(covers, size / 10)
+    return np.minimum(_OF_GAP * np.minimum(gaps, covers), _OF_WIDTH * widths)
+
+
+def _resampled(scene: Scene, polygons: np.ndarray, slack: np.ndarray) -> Stones:
+    """Outlines with few vertices and the same area inside the domain."""
+    rings = shapely.get_exterior_ring(shapely.simplify(polygons, slack))
+    closed = offsets_of(shapely.get_num_coordinates(rings))
+    vertices = np.delete(shapely.get_coordinates(rings), closed[1:] - 1, axis=0)
+    coarse = Stones(vertices, closed - np.arange(len(closed)))
+    following = np.arange(len(vertices)) + 1
+    following[coarse.offsets[1:] - 1] = coarse.offsets[:-1]
+    chords = vertices[following[following]] - vertices
+    normals = np.empty_like(vertices)
+    normals[following] = chords[:, ::-1] * [1, -1] / np.linalg.norm(chords, axis=1, keepdims=True)
+
+    window = _window(scene)
+    cut = ~shapely.covers(window, polygons)
+
+    def areas(shapes: np.ndarray) -> np.ndarray:
+        inside = shapes.copy()
+        inside[cut] = shapely.intersection(shapely.make_valid(shapes[cut]), window)
+        return shapely.area(inside)
+
+    def grown(by: np.ndarray) -> Stones:
+        moved = vertices + coarse.per_vertex(by)[:, None] * normals
+        return Stones(_cleared(scene, moved, coarse.per_vertex(slack)), coarse.offsets)
+
+    wanted, growth = areas(polygons), np.zeros(len(polygons))
+    rates = (areas(to_polygons(grown(slack))) - areas(to_polygons(grown(-slack)))) / (2 * slack)
+    for _ in range(3):
+        missing = wanted - areas(to_polygons(grown(growth)))
+        growth = np.clip(growth + missing / np.maximum(rates, slack), -slack, slack)
+    coarse = grown(growth)
+    # Moving the two sides of a crack or a spike can cross them: those keep their outline.
+    if (valid := shapely.is_valid(to_polygons(coarse))).all():
+        return coarse
+    numbers = np.arange(len(valid))
+    return Stones.concatenate([scene.bodies, coarse])[numbers + len(valid) * valid]
+
+
+def _window(scene: Scene) -> shapely.Polygon:
+    """What of a whole body counts: the domain, without its periodic sides."""
+    domain = scene.domain
+    if not domain.period.any():
+        return domain.outline
+    low, high = domain.bounds
+    return shapely.box(*low - 2 * domain.period, *high + 2 * domain.period)
+
+
+def _cleared(scene: Scene, points: np.ndarray, room: np.ndarray | float) -> np.ndarray:
+    """The points at least ``room`` from the boundary, so that it cuts off no slivers."""
+    points, room = points.copy(), np.broadcast_to(room, len(points))
+    near = np.arange(len(points))
+    for _ in range(2):
+        depths, inward = scene.depths(scene.wrapped(points[near]))
+        close = np.abs(depths) < 0.99 * room[near]
+        near, depths, inward = near[close], depths[close], inward[close]
+        sides = np.where(depths > -room[near] / 2, 1, -1)
+        points[near] += (sides * room[near] - depths)[:, None] * inward
+    return points
+
+
+def _layer(
+    scene: Scene, true: np.ndarray, coarse: np.ndarray, stone: np.ndarray, itz: float, size: float
+) -> shapely.Geometry:
+    """The coarse stones, grown until their ITZ has the area of the true stones' ITZ."""
+    outline, seam = scene.domain.outline, _SEAM * itz
+
+    def area(layer: shapely.Geometry, bodies: np.ndarray) -> float:
+        inside = shapely.intersection(layer, outline)
+        cut = stone & ~shapely.covers(outline, bodies)
+        taken = shapely.area(bodies[stone & ~cut]).sum()
+        taken += shapely.area(shapely.intersection(bodies[cut], outline)).sum()
+        others = shapely.multipolygons(bodies[~stone])
+        return inside.area - taken - shapely.intersection(inside, others).area
+
+    def grown(thickness: float) -> shapely.Geometry:
+        wide = shapely.buffer(coarse[stone], thickness + seam, join_style="mitre", mitre_limit=1.3)
+        layer = shapely.buffer(_union(wide), -seam, join_style="mitre", mitre_limit=1.3)
+        layer = shapely.simplify(layer, min(seam, _OF_ELEMENT * size) / 2)
+        room = min(seam, _OF_ELEMENT * size)
+        layer = shapely.transform(layer, lambda points: _cleared(scene, points, room))
+        return shapely.make_valid(layer, method="structure", keep_collapsed=False)
+
+    wanted = area(_union(shapely.buffer(true[stone], itz, quad_segs=8)), true)
+    thickness, best, least = itz, shapely.Polygon(), np.inf
+    for _ in range(6):
+        layer = grown(thickness)
+        missing = wanted - area(layer, coarse)
+        if abs(missing) < least:
+            best, least = layer, abs(missing)
+        if least <= _ITZ_AREA_ERROR * wanted:
+            break
+        free = shapely.intersection(layer.boundary, outline).length
+        thickness = np.clip(thickness + missing / max(free, size), 0.7 * itz, 1.3 * itz)
+    return best
+
+
+def _union(polygons: np.ndarray) -> shapely.Geometry:
+    return shapely.disjoint_subset_union_all(polygons)
+
+
+def _noded(scene: Scene, rings: np.ndarray, finest: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rings' points and segments in the domain, with a point wherever two cross."""
+    domain = scene.domain
+    lines = shapely.get_parts(shapely.node(shapely.multilinestrings(rings)))
+    points, line = shapely.get_coordinates(lines, return_index=True)
+    starts = np.flatnonzero(line[1:] == line[:-1])
+    ends = np.stack([points[starts], points[starts + 1]], axis=1)
+    rounding = 1e-4 * finest
+    ends = ends[scene.depths(ends.mean(axis=1))[0] > -rounding]
+    corners = shapely.get_coordinates(domain.outline)
+    points = np.concatenate([corners, ends.reshape(-1, 2)])
+    for side in domain.bounds:
+        points = np.where(np.abs(points - side) < rounding, side, points)
+
+    # Points that all but coincide, here or across the period, become the one that matters most.
+    wrapped = scene.wrapped(points, rounding)
+    pairs = KDTree(wrapped).query_pairs(finest, output_type="ndarray")
+    rank = np.where(np.abs(scene.depths(points)[0]) < rounding, 1, 2)
+    rank[: len(corners)] = 0
+    cluster, order = components(len(points), pairs), np.argsort(rank, kind="stable")
+    leaders = order[np.unique(cluster[order], return_index=True)[1]]
+    low, high = domain.bounds
+    points = np.where(points - wrapped > rounding, high, wrapped[leaders[cluster]])
+    points = np.where(np.abs(points - low) < rounding, low, points)
+    distinct, numbers = np.unique(points @ [1, 1j], return_inverse=True)
+    segments = np.unique(np.sort(numbers[len(corners) :].reshape(-1, 2), axis=1), axis=0)
+    return np.column_stack([distinct.real, distinct.imag]), segments[np.diff(segments)[:, 0] > 0]
+
+
+def _divided(
+    points: np.ndarray, segments: np.ndarray, size: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """With each segment cut into equal parts no longer than ``size``."""
+    starts, steps = points[segments[:, 0]], np.diff(points[segments], axis=1)[:, 0]
+    parts = np.ceil(np.linalg.norm(steps, axis=1) / size - 1e-9).astype(int).clip(1)
+    owner, rank = np.arange(len(parts)).repeat(parts), spanned(0 * parts, parts)
+    added = rank > 0
+    between = starts[owner] + (rank / parts[owner])[:, None] * steps[owner]
+    first = np.where(added, len(points) + np.cumsum(added) - 1, segments[owner, 0])
+    second = np.where(rank + 1 < parts[owner], np.roll(first, -1), segments[owner, 1])
+    return np.concatenate([points, between[added]]), np.column_stack([first, second])
