@@ -1,6 +1,5 @@
 from .api.compare import compare as compare
 from .api.files import read as read
-from .api.files import write as write
 from .errors import MesolithError as MesolithError
 from .errors import MesolithWarning as MesolithWarning
 from .models.base import ShapeModel as ShapeModel
@@ -9,5 +8,22 @@ from .shapes.stones import Stones as Stones
 __version__: str
 from .api.extract import extract as extract
 from .api.fit import fit as fit
+from .api.grid import grid as grid
+from .api.mesh import mesh as mesh
+from .api.pack import pack as pack
+from .api.pack import read_grading as read_grading
 from .api.sample import sample as sample
+from .api.write import write as write
+from .meshing.grid import Grid as Grid
+from .meshing.mesh import Mesh as Mesh
 from .models.registry import load_model as load_model
+from .packing.orientation import Alignment as Alignment
+from .specimens.domain import Bar as Bar
+from .specimens.domain import Box as Box
+from .specimens.domain import Cylinder as Cylinder
+from .specimens.domain import Disc as Disc
+from .specimens.domain import DogBone as DogBone
+from .specimens.domain import Domain as Domain
+from .specimens.domain import NotchedBeam as NotchedBeam
+from .specimens.grading import Grading as Grading
+from .specimens.specimen import Specimen as Specimen

@@ -20,13 +20,13 @@ def _fill(
 ) -> None:
     for stone in range(len(values)):
         ring = vertices[offsets[stone] : offsets[stone + 1]]
-        left, right = _covered(ring[:, 0].min(), ring[:, 0].max(), picture.shape[1])
-        bottom, top = _covered(ring[:, 1].min(), ring[:, 1].max(), picture.shape[0])
+        left, right = covered(ring[:, 0].min(), ring[:, 0].max(), picture.shape[1])
+        bottom, top = covered(ring[:, 1].min(), ring[:, 1].max(), picture.shape[0])
         # Each edge flips inside and outside for all pixels to its right.
         flips = np.zeros((top - bottom, right - left + 1), np.bool_)
         for i in range(len(ring)):
             ax, ay, bx, by = ring[i - 1, 0], ring[i - 1, 1], ring[i, 0], ring[i, 1]
-            first, last = _covered(min(ay, by), max(ay, by), picture.shape[0])
+            first, last = covered(min(ay, by), max(ay, by), picture.shape[0])
             for row in range(first, last):
                 x = ax + (row + 0.5 - ay) / (by - ay) * (bx - ax)
                 flips[row - bottom, min(max(int(np.ceil(x - 0.5)), left), right) - left] ^= True
@@ -39,6 +39,6 @@ def _fill(
 
 
 @kernel
-def _covered(low: float, high: float, count: int) -> tuple[int, int]:
+def covered(low: float, high: float, count: int) -> tuple[int, int]:
     """The range of the ``count`` pixels whose centres lie from ``low`` up to ``high``."""
     return min(max(int(np.ceil(low - 0.5)), 0), count), min(max(int(np.ceil(high - 0.5)), 0), count)
