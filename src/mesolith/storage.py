@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import tomllib
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -108,3 +109,15 @@ class Archive:
 def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The inverse of `Archive.under`."""
     return {prefix + name: array for name, array in arrays.items()}
+
+
+def read_toml(path: PathLike, example: str) -> dict[str, Any]:
+    """A file that a user typed. ``example`` completes "Write lines like …"."""
+    with reading(path, "UTF-8 text"):
+        try:
+            return tomllib.loads(Path(path).read_text("utf-8-sig"))
+        except tomllib.TOMLDecodeError as error:
+            raise MesolithError(
+                f"{path}: is not TOML: {error}. Write lines like {example}. Numbers have a decimal "
+                "point and no unit, text has quotes, and paths have / between their folders."
+            ) from error

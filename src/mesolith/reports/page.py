@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from mesolith import __version__
 from mesolith.storage import PathLike, by_suffix, replacing
+from mesolith.summaries import text
 
 
 @dataclass(frozen=True)
@@ -34,24 +35,21 @@ def check_output(path: PathLike) -> None:
 def save_page(path: PathLike, title: str, lead: str, sections: Sequence[Section]) -> None:
     """Write a page that opens with ``lead``, the one thing that its reader should know."""
     check_output(path)
+    page = render("page.html", title=title, lead=lead, sections=sections, version=__version__)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def render(template: str, **values: Any) -> str:
+    """One of the templates, filled in. All text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True
     )
-    environment.filters |= {"png": _png, "cell": _cell}
-    page = environment.get_template("page.html").render(
-        title=title, lead=lead, sections=sections, version=__version__, zip=zip
-    )
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    environment.filters |= {"png": _png, "cell": text}
+    return environment.get_template(template).render(zip=zip, **values)
 
 
 def _png(figure: Figure) -> str:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", pil_kwargs={"compress_level": 3})
     return base64.b64encode(picture.getvalue()).decode()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
-    return "" if value is None else value
