@@ -42,10 +42,11 @@ def recorded_unit(path: PathLike) -> str | None:
 def write_ply(path: PathLike, stones: Stones) -> None:
     """Binary PLY with one closed surface per stone, in order, where the stones lie.
 
-    Each face has the property ``stone``, counted from 1.
+    Each face has the property ``stone``: the stone's ``id``, or else its number from 1.
     """
     ranges = stones.triangulation[1]
     counts = ranges[:, 1] - ranges[:, 0]
+    numbers = stones.properties.get("id", np.arange(len(stones)) + 1)
     header = [
         "ply",
         "format binary_little_endian 1.0",
@@ -64,7 +65,7 @@ def write_ply(path: PathLike, stones: Stones) -> None:
             some = np.arange(start, min(start + 256, len(stones)))
             rows = np.empty(counts[some].sum(), [("n", "u1"), ("at", "<i4", 3), ("stone", "<i4")])
             rows["n"], rows["at"] = 3, _joined_faces(stones, some)
-            rows["stone"] = (some + 1).repeat(counts[some])
+            rows["stone"] = numbers[some].repeat(counts[some])
             rows.tofile(file)
 
 

@@ -48,7 +48,7 @@ def read_scans(source: PathLike) -> Stones:
     intake = Intake(None if is_mesh else DEFAULT_DETAIL)
     add_scans(intake, files, 1.0)
     in_mm = all(not is_anm(file) and recorded_unit(file) == "mm" for file in files)
-    return intake.finish("mm" if in_mm else "px")
+    return intake.finish("mm" if in_mm else "px", source)
 
 
 def add_scans(intake: Intake, files: Sequence[Path], scale: float | None) -> None:
@@ -58,13 +58,13 @@ def add_scans(intake: Intake, files: Sequence[Path], scale: float | None) -> Non
         for file in track(list(group), "Reading scans"):
             try:
                 if are_meshes:
-                    _add_mesh(intake, file, scale)
+                    _add_mesh(intake, file, file.name if len(files) > 1 else "the mesh", scale)
                 else:
                     series.append((file.name, read_anm(file)))
             except MesolithError as error:
                 if len(files) == 1 or not file.exists():
                     raise
-                intake.left_out.append(str(error).rstrip("."))
+                intake.leave_out(str(error).rstrip("."))
         for start in range(0, len(series), 1024):
             _add_series(intake, series[start : start + 1024], scale or 1.0)
 
@@ -76,10 +76,11 @@ def _add_series(intake: Intake, series: list[tuple[str, np.ndarray]], scale: flo
         padded[: len(row)] = row * scale
     stones, positive = from_series(table, intake.vertices or DEFAULT_DETAIL)
     intake.batches.append(stones.with_properties(source=names[positive]))
-    intake.left_out += [f"{n} is not star-shaped: its radius falls to 0" for n in names[~positive]]
+    for name in names[~positive]:
+        intake.leave_out(f"{name} is not star-shaped: its radius falls to 0")
 
 
-def _add_mesh(intake: Intake, file: Path, scale: float | None) -> None:
+def _add_mesh(intake: Intake, file: Path, title: str, scale: float | None) -> None:
     from mesolith.shapes import mending
 
     pieces = list(mending.parts(*read_mesh(file)))
@@ -89,8 +90,8 @@ def _add_mesh(intake: Intake, file: Path, scale: float | None) -> None:
     extents = np.nan_to_num(np.ptp(boxes, axis=1).max(axis=1))
     largest, is_ours = int(extents.argmax()), recorded_unit(file) is not None
     if scale is None and not is_ours and extents[largest] < _METRES_BELOW:
-        intake.left_out.append(
-            f"{file.name} spans only {extents[largest]:.3g}, which suggests metres "
+        intake.leave_out(
+            f"{title} spans only {extents[largest]:.3g}, which suggests metres "
             "(give --unit m, or --unit mm if it is that small)"
         )
         return
@@ -100,14 +101,14 @@ def _add_mesh(intake: Intake, file: Path, scale: float | None) -> None:
         inward = np.array([mending.signed_volume(*piece) < 0 for piece in pieces])
         stray = (extents < _CRUMB * extents[largest]) | (inside & (inward != inward[largest]))
     if stray.any():
-        intake.mended.append(f"{file.name} ({stray.sum()} crumbs or cavities removed)")
+        intake.mended.append(f"{title} ({stray.sum()} crumbs or cavities removed)")
     surfaces, names = [], []
     for index in np.flatnonzero(~stray):
-        name = file.name if stray.sum() == len(pieces) - 1 else f"{file.name} piece {index + 1}"
+        name = title if stray.sum() == len(pieces) - 1 else f"{title} piece {index + 1}"
         try:
             (vertices, faces), holes = mending.closed(*pieces[index])
         except mending.UnusableMesh as reason:
-            intake.left_out.append(f"{name} {reason}")
+            intake.leave_out(f"{name} {reason}")
             continue
         if holes:
             intake.mended.append(f"{name} ({holes} small hole{'s' * (holes > 1)} closed)")

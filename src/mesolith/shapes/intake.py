@@ -7,6 +7,7 @@ import numpy as np
 from mesolith.errors import MesolithError, listed, note
 from mesolith.shapes.rays import radial_form, remeshed
 from mesolith.shapes.stones import Stones, Unit
+from mesolith.storage import PathLike
 
 MOST_FILLED = 0.03
 """The share of a stone's volume that may be added by filling the bays under its overhangs."""
@@ -14,12 +15,17 @@ MOST_FILLED = 0.03
 
 @dataclass
 class Intake:
-    """Collects stones at ``vertices`` each, or as they come with None, and what became of others."""
+    """Collects stones, at ``vertices`` each or as they come with None, and what befell others."""
 
     vertices: int | None
     batches: list[Stones] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     mended: list[str] = field(default_factory=list)
+    lost: int = 0
+
+    def leave_out(self, reason: str, count: int = 1) -> None:
+        self.left_out.append(reason)
+        self.lost += count
 
     def add(self, stones: Stones, names: list[str]) -> None:
         """Take closed surfaces at any level of detail, with a name for each."""
@@ -30,23 +36,23 @@ class Intake:
             for stone in np.flatnonzero(filled > 0.001):
                 name, share = names[stone], filled[stone]
                 if share == 1:
-                    self.left_out.append(f"{name} is not star-shaped: its centroid is outside it")
+                    self.leave_out(f"{name} is not star-shaped: its centroid is outside it")
                 elif share > MOST_FILLED:
-                    self.left_out.append(f"{name} is not star-shaped: {share:.0%} is overhung")
+                    self.leave_out(f"{name} is not star-shaped: {share:.0%} is overhung")
                 else:
                     self.mended.append(f"{name} (overhangs filled, {share:.1%} of its volume)")
             stones = remeshed(stones, self.vertices, form)[filled <= MOST_FILLED]
         self.batches.append(stones)
 
-    def finish(self, unit: Unit) -> Stones:
+    def finish(self, unit: Unit, source: PathLike) -> Stones:
         """All the stones. The metadata list every one that was left out or mended."""
         reasons = listed(self.left_out, 12)
         if not sum(map(len, self.batches)):
-            raise MesolithError(f"No usable stone was found: {reasons or 'the input is empty'}.")
+            raise MesolithError(f"{source}: holds no usable stone{': ' * bool(reasons)}{reasons}.")
         if self.left_out:
-            note(f"Left out: {reasons}.")
+            note(f"{source}: left out {reasons}.")
         if self.mended:
-            note(f"Mended: {listed(self.mended)}.")
+            note(f"{source}: mended {listed(self.mended)}.")
         stones = Stones.concatenate([batch for batch in self.batches if len(batch)])
         if self.vertices is not None:
             ranges = stones.triangulation[1][[0] * len(stones)]

@@ -10,6 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from mesolith.compiled import in_parallel, kernel
+from mesolith.shapes.spheres import spiral
 from mesolith.shapes.stones import Stones
 
 _DIRECTIONS, _PAIRS, _NUDGES, _STARTS = 256, 2000, 16, 6
@@ -40,9 +41,7 @@ def square_openings(
 @cache
 def _plans() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each of `_TILTS`: (3, d) directions, their pairs nearest a right angle, small turns."""
-    index = np.arange(_DIRECTIONS)
-    x, around = (index + 0.5) / _DIRECTIONS, index * np.pi * (3 - 5**0.5)
-    even = np.array([x, np.cos(around) * np.sqrt(1 - x * x), np.sin(around) * np.sqrt(1 - x * x)])
+    even = np.ascontiguousarray(spiral(2 * _DIRECTIONS)[:_DIRECTIONS].T)
     ones = np.ones_like(_TILTS)
     rays = even * np.column_stack([_TILTS, ones, ones])[:, :, None]
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)

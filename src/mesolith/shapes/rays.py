@@ -1,7 +1,7 @@
 """3D stones as radii about their centroids, with their stretch taken out, and back."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,6 @@ from mesolith.compiled import in_parallel, kernel
 from mesolith.shapes.spheres import analysis, degrees, from_radii, icosphere
 from mesolith.shapes.stones import Stones
 from mesolith.shapes.surfaces import mass
-
-_BANDS = 1024
 
 
 class RadialForm(NamedTuple):
@@ -81,19 +79,35 @@ def power_spectra(stones: Stones, degree: int = 16) -> np.ndarray:
 def cast(
     stones: Stones, centres: np.ndarray, matrices: np.ndarray, vertices: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where the rays of an `icosphere` last leave each stone (n, m), and whether any enters it (n,).
+    """Where the rays of an `icosphere` last leave each stone (n, m), and if any enters it (n,).
 
     Each stone is first moved by ``-centres`` (n, 3) and mapped by ``matrices`` (n, 3, 3).
     """
-    directions = icosphere(vertices).directions
-    order = np.argsort(directions[:, 2], kind="stable")
-    rays = np.ascontiguousarray(directions[order])
-    bands = np.searchsorted(rays[:, 2], np.arange(_BANDS + 2) * (2 / _BANDS) - 1 - 1e-9)
     hits = np.zeros((len(stones), 2, vertices))
     geometry = (stones.vertices, stones.offsets, *stones.triangulation)
     frames = (np.ascontiguousarray(centres), np.ascontiguousarray(matrices))
-    in_parallel(_cast, len(stones), *geometry, *frames, rays, order, bands, hits, chunk=64)
+    in_parallel(_cast, len(stones), *geometry, *frames, *_ray_grid(vertices), hits, chunk=64)
     return hits[:, 0], hits[:, 1].any(axis=1)
+
+
+@cache
+def _ray_grid(vertices: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rays sorted by their cell in a cubic grid, their numbers, and where each cell's start."""
+    directions, side = icosphere(vertices).directions, int(0.45 * vertices**0.5) + 1
+    cells = ((directions + 1) * (side / 2)).astype(int).clip(0, side - 1)
+    keys = np.ravel_multi_index(cells.T, (side, side, side + 1))
+    order = np.argsort(keys, kind="stable")
+    starts = np.searchsorted(keys[order], np.arange(side * side * (side + 1)))
+    return directions[order], order, starts.astype(np.uint32).reshape(side, side, side + 1)
+
+
+@partial(kernel, fastmath=True)
+def _cells(a: float, b: float, c: float, bulge: float, side: int) -> tuple[int, int]:
+    """The range of cells, along one axis, of a triangle on the unit sphere."""
+    low, high = min(a, min(b, c)) - 1e-9, max(a, max(b, c)) + 1e-9
+    low, high = max(min(low, low * bulge), -1.0), min(max(high, high * bulge), 1.0)
+    first, last = int((low + 1) * (side / 2)), int((high + 1) * (side / 2))
+    return min(first, side - 1), min(last + 1, side)
 
 
 @partial(kernel, fastmath=True)
@@ -108,7 +122,7 @@ def _cast(
     matrices: np.ndarray,
     rays: np.ndarray,
     order: np.ndarray,
-    bands: np.ndarray,
+    starts: np.ndarray,
     hits: np.ndarray,
 ) -> None:
     for stone in range(start, stop):
@@ -133,17 +147,19 @@ def _cast(
             det = ax * ux + ay * uy + az * uz
             if abs(det) < 1e-14:
                 continue
-            # The rays are sorted by z. On the sphere the triangle bulges past its corners.
+            # On the sphere the triangle bulges past its corners.
             cosine = min(ax * bx + ay * by + az * bz, bx * cx + by * cy + bz * cz)
-            bulge = 1 / max(min(cosine, cx * ax + cy * ay + cz * az), 1e-9)
-            low, high = min(az, min(bz, cz)), max(az, max(bz, cz))
-            low, high = max(min(low, low * bulge), -1.0), min(max(high, high * bulge), 1.0)
+            bulge = 1 / max(min(cosine, cx * ax + cy * ay + cz * az), 1e-12)
+            left, right = _cells(ax, bx, cx, bulge, len(starts))
+            front, back = _cells(ay, by, cy, bulge, len(starts))
+            low, high = _cells(az, bz, cz, bulge, len(starts))
             inverse, side = 1 / det, int(det < 0)
-            first, last = int((low + 1) * (_BANDS / 2)), int((high + 1) * (_BANDS / 2))
-            for k in range(np.uint32(bands[first]), np.uint32(bands[last + 1])):
-                x, y, z = rays[k, 0] * inverse, rays[k, 1] * inverse, rays[k, 2] * inverse
-                u, v = x * ux + y * uy + z * uz, x * vx + y * vy + z * vz
-                w = x * wx + y * wy + z * wz
-                if min(u, min(v, w)) > -1e-9:
-                    reach = 1 / (u * p[a, 3] + v * p[b, 3] + w * p[c, 3])
-                    hits[stone, side, order[k]] = max(hits[stone, side, order[k]], reach)
+            for i in range(left, right):
+                for j in range(front, back):
+                    for k in range(starts[i, j, low], starts[i, j, high]):
+                        x, y, z = rays[k, 0] * inverse, rays[k, 1] * inverse, rays[k, 2] * inverse
+                        u, v = x * ux + y * uy + z * uz, x * vx + y * vy + z * vz
+                        w = x * wx + y * wy + z * wz
+                        if min(u, min(v, w)) > -1e-9:
+                            reach = 1 / (u * p[a, 3] + v * p[b, 3] + w * p[c, 3])
+                            hits[stone, side, order[k]] = max(hits[stone, side, order[k]], reach)

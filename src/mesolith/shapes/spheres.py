@@ -1,13 +1,12 @@
 """Triangulated spheres at several levels of detail, and real spherical harmonics."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from mesolith.compiled import kernel
 from mesolith.errors import MesolithError
 from mesolith.shapes.stones import Stones
 
@@ -63,6 +62,14 @@ def _split(sphere: Sphere) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack([sphere.directions, added]), np.ascontiguousarray(faces)
 
 
+def spiral(count: int) -> np.ndarray:
+    """(count, 3) unit vectors spread evenly along a Fibonacci spiral, from +x to -x."""
+    index = np.arange(count)
+    x = 1 - (2 * index + 1) / count
+    ring = np.sqrt(1 - x * x) * np.exp(1j * np.pi * (3 - 5**0.5) * index)
+    return np.column_stack([x, ring.real, ring.imag])
+
+
 def from_radii(radii: np.ndarray, stretches: np.ndarray | None = None, **fields: Any) -> Stones:
     """Surfaces about the origin from (n, m) radii along the directions of ``icosphere(m)``.
 
@@ -86,8 +93,12 @@ def harmonics(directions: np.ndarray, degree: int) -> np.ndarray:
     where Y is `scipy.special.sph_harm_y`.
     """
     values = np.empty(((degree + 1) ** 2, len(directions)))
-    x, y, z = np.array(directions.T, float, order="C")
-    _harmonics(x, y, z, degree, values, np.zeros((4, len(directions))))
+    (x, y, z), (first, rise, fall) = directions.T, recurrence(degree)
+    for k in range(degree + 1):
+        around, last, before = (x + 1j * y) ** k, first[k, k], 0.0
+        for n in range(k, degree + 1):
+            values[n * n + n - k], values[n * n + n + k] = last * around.imag, last * around.real
+            before, last = last, rise[k, n] * (z * last - fall[k, n] * before)
     return values.T
 
 
@@ -100,27 +111,15 @@ def analysis(vertices: int, degree: int) -> np.ndarray:
     return weighted @ np.linalg.inv(basis.T @ weighted)
 
 
-@partial(kernel, fastmath=True)
-def _harmonics(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, degree: int, values: np.ndarray, work: np.ndarray
-) -> None:
-    real, imaginary, last, before = work[0], work[1], work[2], work[3]
-    first = np.sqrt(1 / (4 * np.pi))
-    for k in range(degree + 1):
-        if k:
-            first *= -np.sqrt((2 * k + 1) / (2 * k) * (2 if k == 1 else 1))
-        for i in range(len(z)):
-            # (x + iy)^k carries the sine's power, so the poles need no care.
-            turned = real[i] * x[i] - imaginary[i] * y[i] if k else 1.0
-            imaginary[i] = real[i] * y[i] + imaginary[i] * x[i]
-            real[i], last[i], before[i] = turned, first, 0.0
-        for n in range(k, degree + 1):
-            sine, cosine = values[n * n + n - k], values[n * n + n + k]
-            rise = np.sqrt((4 * (n + 1) ** 2 - 1) / ((n + 1) ** 2 - k * k))
-            fall = np.sqrt((n * n - k * k) / abs(4 * n * n - 1))
-            for i in range(len(z)):
-                sine[i] = last[i] * imaginary[i]
-            for i in range(len(z)):
-                cosine[i] = last[i] * real[i]
-            for i in range(len(z)):
-                before[i], last[i] = last[i], rise * (z[i] * last[i] - fall * before[i])
+@cache
+def recurrence(degree: int) -> np.ndarray:
+    """(3, degree + 1, degree + 1) factors, by order k and degree n, of the Legendre recurrence.
+
+    With P(k) = first, P(n + 1) = rise (z P(n) − fall P(n − 1)), the harmonics of degree n are the
+    real and imaginary part of P(n) (x + iy)^k. That needs no angles, and no care at the poles.
+    """
+    k, n = np.indices((degree + 1, degree + 1))
+    steps = -np.sqrt((2 * k + 1) / np.maximum(2 * k, 1) * np.where(k == 1, 2, 1))
+    first = -np.cumprod(steps, axis=0) / np.sqrt(4 * np.pi)
+    rise = np.sqrt((4 * (n + 1) ** 2 - 1) / np.maximum((n + 1) ** 2 - k * k, 1))
+    return np.array([first, rise, np.sqrt(np.abs((n * n - k * k) / (4 * n * n - 1)))])

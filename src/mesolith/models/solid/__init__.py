@@ -1,0 +1,1 @@
+"""Models of 3D stones, fitted on scans or on 2D outlines."""

@@ -1,0 +1,245 @@
+"""A stone from a recipe: cut faces, round the edges, roughen, and stretch.
+
+A recipe is one row of the numbers in `TRAITS`. It fixes a stone's character, and chance does the
+rest. The radius is positive along every ray, so every surface is closed and free of crossings.
+"""
+
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mesolith.compiled import kernel
+from mesolith.shapes.cuts import random_rotations
+from mesolith.shapes.moments import matrix_powers
+from mesolith.shapes.series import series_radii
+from mesolith.shapes.spheres import analysis, from_radii, icosphere, spiral
+from mesolith.shapes.stones import Stones
+
+
+class Trait(NamedTuple):
+    """The value of an ordinary stone, the spread of such stones, and the limits."""
+
+    usual: float
+    spread: float
+    low: float
+    high: float
+
+
+TRAITS = {
+    # The root of the logarithm of a ratio of axes, which is near Gaussian among real stones.
+    "long": Trait(0.56, 0.15, -1.7, 1.7),
+    "flat": Trait(0.62, 0.15, -1.7, 1.7),
+    # The logarithm of the roughness at each of `_WAVE_NUMBERS`.
+    "lumps": Trait(-3.0, 0.35, -9, -1.2),
+    "bumps": Trait(-3.7, 0.35, -9, -1.5),
+    "waves": Trait(-4.3, 0.35, -9, -2),
+    "ripples": Trait(-4.8, 0.35, -9, -2.3),
+    "grain": Trait(-5.3, 0.35, -9, -2.5),
+    "spikes": Trait(0, 0.1, -0.5, 0.5),
+    "patchiness": Trait(0.2, 0.1, 0, 1),
+    # Roughness falls off with the distance from the middle to these powers.
+    "coarse_falloff": Trait(0.3, 0.25, -1, 2.5),
+    "fine_falloff": Trait(0.7, 0.25, -1, 3),
+    # At 0, waves and faces are spread evenly before the stretch, and at 1 after it.
+    "wave_lean": Trait(0.8, 0.2, -0.5, 1.5),
+    "face_lean": Trait(0.3, 0.25, -1, 2),
+    "log_faces": Trait(2.4, 0.3, np.log(4), np.log(48)),
+    "face_scatter": Trait(0.15, 0.05, 0, 0.5),
+    "face_bulge": Trait(0.1, 0.13, -0.6, 1),
+    "log_edge_width": Trait(-1.8, 0.4, -6, 0),
+    # Edges are rounder with the distance from the middle to this power.
+    "blunt_tips": Trait(0.5, 0.3, -1, 3),
+    # How near the two faces across the shortest axis are, and those across the longest.
+    "slab": Trait(0.9, 0.2, 0, 2),
+    "ends": Trait(0.7, 0.15, 0, 2),
+}
+USUAL, SPREAD, LOW, HIGH = np.array(list(TRAITS.values())).T
+AXES, ROUGHNESS = slice(0, 2), slice(2, 7)
+
+_SMOOTH = dict(zip(list(TRAITS)[ROUGHNESS], USUAL[ROUGHNESS] - 1.5, strict=True))
+STARTS = [
+    np.array([changes.get(name, trait.usual) for name, trait in TRAITS.items()])
+    for changes in (
+        {},
+        _SMOOTH | {"face_bulge": 0.9, "log_edge_width": -2.5},
+        _SMOOTH | {"face_bulge": 0, "log_edge_width": -3.5, "log_faces": 2.2},
+    )
+]
+"""A broken stone, a pebble and a crystal. A fit starts from the one nearest to its library."""
+
+# Radians per mean radius. The last band is no roughness: it says where the rough patches lie.
+_WAVE_NUMBERS = np.array([3.6, 5.6, 8.5, 12.5, 19, 2.5])
+_COARSE_BANDS = 2
+_WAVES = 10
+_MOST_FACES = 48
+_PAIRED_FACES = np.array([[0, 0, 1], [0, 0, -1], [1, 0, 0], [-1, 0, 0]])
+# Where the faces leave a direction open, a ball of this radius closes it.
+_FARTHEST = 2.8
+_BATCH = 64
+
+
+def axes_of(traits: np.ndarray) -> np.ndarray:
+    """(n, 3) semi-axes, the middle one 1, from the (n, 2) traits ``long`` and ``flat``."""
+    return np.exp(traits**2 @ [[1, 0, 0], [0, 0, -1]])
+
+
+def axis_traits(axes: np.ndarray) -> np.ndarray:
+    """The inverse of `axes_of`, for axes of any scale."""
+    return np.sqrt(np.abs(np.log(axes[:, :2] / axes[:, 1:])))
+
+
+def carve(
+    recipes: np.ndarray, vertices: int, rng: np.random.Generator, degree: int | None = None
+) -> Stones:
+    """One randomly turned stone, about the origin, for each of (n, len(TRAITS)) recipes.
+
+    With a ``degree``, each radius is cut to a harmonic series that ends there.
+    """
+    recipes = recipes.clip(LOW, HIGH)
+    axes = axes_of(recipes[:, AXES])
+    radii = np.empty((len(recipes), vertices))
+    # A batch at a time keeps the arrays in the cache.
+    for start in range(0, len(recipes), _BATCH):
+        rows = slice(start, start + _BATCH)
+        radii[rows] = _radii(_Bodies(recipes[rows], axes[rows], rng), vertices, degree)
+    return from_radii(radii, random_rotations(len(recipes), rng) * axes[:, None])
+
+
+def _radii(bodies: "_Bodies", vertices: int, degree: int | None) -> np.ndarray:
+    """(n, vertices) radii of the bodies, centred and given the second moments of a ball."""
+    identities = np.broadcast_to(np.eye(3), (len(bodies.axes), 3, 3))
+    probed = bodies.radii(identities, 162)
+    for _ in range(2):
+        probed = bodies.shift(probed, _moments(probed)[0])
+    own_stretches = matrix_powers(_moments(probed)[1], 0.5)
+    if degree is None:
+        return bodies.radii(own_stretches, vertices)
+    stretched = bodies.radii(own_stretches / bodies.axes[:, None], 642)
+    series = stretched.astype(float) @ analysis(642, degree)
+    least = 0.5 * stretched.min(axis=1)
+    return series_radii(series, identities * bodies.axes[:, None], vertices, least)
+
+
+def _moments(radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centroids of bodies of (n, m) radii, and their covariances over the unit ball's."""
+    sphere = icosphere(radii.shape[1])
+    rays, cubes = sphere.directions, radii * radii * radii * sphere.weights
+    cubes *= 3 / cubes.sum(axis=1, keepdims=True)
+    centroids = cubes * radii @ rays / 4
+    squares = cubes * radii * radii @ (rays[:, :, None] * rays[:, None]).reshape(-1, 9)
+    return centroids, squares.reshape(-1, 3, 3) - 5 * centroids[:, :, None] * centroids[:, None]
+
+
+class _Bodies:
+    """Stones before their stretch, with all their chance drawn: a radius for every direction."""
+
+    def __init__(self, recipes: np.ndarray, axes: np.ndarray, rng: np.random.Generator) -> None:
+        self.axes = axes
+        self._trait = dict(zip(TRAITS, recipes.T.astype(np.float32)[:, :, None], strict=True))
+        self._counts = np.rint(np.exp(self._trait["log_faces"][:, 0])).astype(np.int64)
+        self._faces = self._draw_faces(rng).astype(np.float32)
+        self._heights = np.exp(recipes[:, ROUGHNESS]).astype(np.float32)
+        self._waves = self._draw_waves(rng)
+        self._tilts = np.zeros((len(axes), 1, 3), np.float32)
+
+    def _draw_faces(self, rng: np.random.Generator) -> np.ndarray:
+        """(n, f, 4) terms of each face's inverse radius, which is linear in the direction."""
+        trait, count, most = self._trait, len(self._counts), self._counts.max()
+        noise = rng.standard_normal((count, len(_PAIRED_FACES) + most, 4))
+        normals = np.empty_like(noise[..., :3])
+        paired, others = np.split(normals, [len(_PAIRED_FACES)], axis=1)
+        paired[:] = _PAIRED_FACES + 0.25 * noise[:, :-most, :3]
+        others[:] = _even_normals()[self._counts, :most] @ random_rotations(count, rng)
+        others += noise[:, -most:, :3] * 0.9 / np.sqrt(self._counts)[:, None, None]
+        others *= (self.axes ** trait["face_lean"])[:, None]
+        normals /= np.linalg.norm(normals, axis=2, keepdims=True)
+        nearness = np.exp(trait["face_scatter"] * noise[..., 3].clip(-2, 2))
+        nearness[:, :-most] *= np.hstack([trait["slab"], trait["ends"]]).repeat(2, axis=1)
+        # A face is a conic about the middle: a plane at a bulge of 0, a ball at 1, hollow below 0.
+        bulges = trait["face_bulge"]
+        terms = [normals * (1 - bulges[:, None]), bulges.repeat(normals.shape[1], axis=1)]
+        return nearness[:, :, None] * np.dstack(terms)
+
+    def _draw_waves(self, rng: np.random.Generator) -> np.ndarray:
+        """(n, bands, waves, 4) wave vectors and phases, in turns."""
+        waves = rng.standard_normal((len(self.axes), len(_WAVE_NUMBERS), _WAVES, 4), np.float32)
+        numbers = _WAVE_NUMBERS[:, None] * np.exp(0.12 * waves[..., 3]) / (2 * np.pi)
+        waves[..., :3] *= (numbers / np.linalg.norm(waves[..., :3], axis=3))[..., None]
+        leaning = self.axes ** self._trait["wave_lean"]
+        waves[..., :3] *= (leaning / leaning.mean(axis=1, keepdims=True))[:, None, None]
+        waves[..., 3] = rng.random(waves.shape[:3], np.float32)
+        return waves
+
+    def shift(self, radii: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+        """Bring the centroids nearer the origin, and return what becomes of ``radii``.
+
+        A linear term in the inverse radius does that, and keeps planes plane.
+        """
+        tilts = 0.8 * centroids / np.mean(radii * radii, axis=1, keepdims=True)
+        self._tilts += tilts[:, None]
+        return 1 / np.maximum(1 / radii + tilts @ icosphere(radii.shape[1]).directions.T, 0.25)
+
+    def radii(self, matrices: np.ndarray, vertices: int) -> np.ndarray:
+        """(n, vertices) how many times ``matrices @ direction`` reaches the surface."""
+        trait = self._trait
+        rays = matrices.astype(np.float32) @ icosphere(vertices).directions.T.astype(np.float32)
+        lengths = np.sqrt(np.einsum("nim,nim->nm", rays, rays))
+        rays /= lengths[:, None]
+        squared_axes = self.axes**2 / np.cbrt(self.axes.prod(axis=1, keepdims=True)) ** 2
+        distances = np.log(squared_axes.astype(np.float32)[:, None] @ (rays * rays))[:, 0] / 2
+        widths = np.exp(trait["log_edge_width"] + trait["blunt_tips"] * distances)
+        inverse = np.full_like(lengths, 1 / _FARTHEST)
+        bands = np.zeros((len(rays), len(_WAVE_NUMBERS), vertices), np.float32)
+        counts = self._counts + len(_PAIRED_FACES)
+        _faces_and_waves(self._faces, counts, widths, self._waves, rays, inverse, bands)
+        heights = self._heights[:, None] * np.float32(np.sqrt(2 / _WAVES))
+        coarse = (heights[..., :_COARSE_BANDS] @ bands[:, :_COARSE_BANDS])[:, 0]
+        fine = (heights[..., _COARSE_BANDS:] @ bands[:, _COARSE_BANDS:-1])[:, 0]
+        field = coarse * np.exp(-trait["coarse_falloff"] * distances)
+        field += fine * np.exp(-trait["fine_falloff"] * distances)
+        patches = bands[:, -1] * np.float32(np.sqrt(2 / _WAVES))
+        field *= np.exp(trait["patchiness"] * (patches - trait["patchiness"]))
+        scale = np.linalg.norm(self._heights, axis=1, keepdims=True)
+        field *= 1 + 2 * trait["spikes"] * field / (np.abs(field) + 2 * scale)
+        inverse *= np.exp(-field / np.sqrt(1 + field * field))
+        return 1 / (np.maximum(inverse + (self._tilts @ rays)[:, 0], 0.25) * lengths)
+
+
+@cache
+def _even_normals() -> np.ndarray:
+    """Row k starts with k directions spread over the sphere."""
+    return np.array(
+        [np.resize(spiral(max(k, 1)), (_MOST_FACES, 3)) for k in range(_MOST_FACES + 1)]
+    )
+
+
+@partial(kernel, fastmath=True)
+def _faces_and_waves(
+    faces: np.ndarray,
+    counts: np.ndarray,
+    widths: np.ndarray,
+    waves: np.ndarray,
+    rays: np.ndarray,
+    inverse_radii: np.ndarray,
+    bands: np.ndarray,
+) -> None:
+    for stone in range(len(faces)):
+        x, y, z = rays[stone, 0], rays[stone, 1], rays[stone, 2]
+        inverse, width = inverse_radii[stone], widths[stone]
+        for face in faces[stone, : counts[stone]]:
+            a, b, c, d = face[0], face[1], face[2], face[3]
+            for ray in range(len(x)):
+                # The nearer face, blended with the other only near a tie: faces stay flat.
+                own = a * x[ray] + b * y[ray] + c * z[ray] + d
+                tie = max(width[ray] - abs(own - inverse[ray]), np.float32(0))
+                inverse[ray] = max(own, inverse[ray]) + tie * tie / (np.float32(4) * width[ray])
+        for band in range(waves.shape[1]):
+            total = bands[stone, band]
+            for wave in waves[stone, band]:
+                a, b, c, d = wave[0], wave[1], wave[2], wave[3]
+                for ray in range(len(x)):
+                    turns = a * x[ray] + b * y[ray] + c * z[ray] + d
+                    # A cosine to 2%, from a triangle wave.
+                    t = abs(turns - np.floor(turns) - np.float32(0.5)) - np.float32(0.25)
+                    total[ray] += t * (np.float32(6) - np.float32(32) * t * t)

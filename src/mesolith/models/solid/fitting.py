@@ -1,0 +1,161 @@
+"""From a library of 3D stones, sections or silhouettes to a 3D model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mesolith.compiled import one_blas_thread
+from mesolith.errors import MesolithError, listed, note
+from mesolith.models.solid.axes import Axes
+from mesolith.models.solid.from_outlines import infer_recipes
+from mesolith.models.solid.from_solids import RECIPES, fit_recipes, last_degree
+from mesolith.models.solid.model import CarvedModel, SolidModel
+from mesolith.seeds import Rng, seeded
+from mesolith.shapes.intake import MOST_FILLED
+from mesolith.shapes.rays import radial_form, remeshed
+from mesolith.shapes.spheres import DEFAULT_DETAIL
+from mesolith.shapes.stones import Stones
+from mesolith.shapes.surface_measures import SurfaceMeasures
+
+_FEWEST_SOLIDS, _FEW_SOLIDS, _FEWEST_OUTLINES = 3, 20, 50
+_FLATNESS_RANGE = (0.2, 0.9)
+# A mean ratio of axes counts as fixed by the outlines if its standard error is below this.
+_FIRM = 0.02
+# How far simulated outlines may stray, over the sampling error, before the user is told.
+_MISFIT = 0.03
+
+
+def fit_solid(library: Stones, *, flatness: float | None = None, rng: Rng = None) -> SolidModel:
+    """The default 3D model of 3D stones, or of the stones behind 2D outlines.
+
+    Parameters
+    ----------
+    flatness : for outlines, the stones' measured mean of thickness over width. Silhouettes need it.
+    """
+    generator, seed = seeded(rng)
+    with one_blas_thread():
+        if library.dimension == 2:
+            recipes, facts = _from_outlines(library, flatness, generator)
+        elif flatness is None:
+            recipes, facts = _from_solids(_usable(library, generator), generator)
+        else:
+            raise MesolithError("3D stones show their own flatness. Leave --flatness out.")
+    return CarvedModel(facts | {"seed": seed}, recipes.astype(np.float32))
+
+
+def fit_solid_ifam(
+    library: Stones,
+    *,
+    basis_sizes: Sequence[int] | None = None,
+    clusters: Sequence[int] | None = None,
+    covariance: str | Sequence[str] | None = None,
+    rng: Rng = None,
+) -> SolidModel:
+    """The IFAM mixture on the spherical harmonics of 3D stones."""
+    from mesolith.models.solid.harmonic import fit_harmonic
+
+    if library.dimension == 2:
+        raise MesolithError("IFAM learns 3D stones from 3D stones only. Use the default method.")
+    generator, seed = seeded(rng)
+    with one_blas_thread():
+        stones = _usable(library, generator)
+        model = fit_harmonic(stones, basis_sizes, clusters, covariance, generator)
+    return replace(model, metadata={"stones": len(stones)} | model.metadata | {"seed": seed})
+
+
+def _usable(library: Stones, rng: np.random.Generator) -> Stones:
+    """The star-shaped stones, at the default detail."""
+    numbers = np.arange(len(library))
+    if len(library) > RECIPES:
+        note(f"The model is fitted on {RECIPES:,} of the {len(library):,} stones, drawn at random.")
+        numbers = np.sort(rng.choice(numbers, RECIPES, replace=False))
+    stones = library[numbers]
+    form = radial_form(stones, DEFAULT_DETAIL)
+    if not (usable := form.filled <= MOST_FILLED).all():
+        note(f"Stone {listed(numbers[~usable] + 1)}: left out, as not star-shaped.")
+    if usable.sum() < _FEWEST_SOLIDS:
+        raise MesolithError(
+            f"{usable.sum()} stones are too few: a 3D model needs {_FEWEST_SOLIDS}, and better "
+            f"{_FEW_SOLIDS}. Add scans, or pack these stones as they are."
+        )
+    if (stones.vertex_counts != DEFAULT_DETAIL).any():
+        stones = remeshed(stones, DEFAULT_DETAIL, form)
+    return stones[usable]
+
+
+def _from_solids(stones: Stones, rng: np.random.Generator) -> tuple[np.ndarray, dict[str, Any]]:
+    measures = SurfaceMeasures(stones)
+    if len(stones) < _FEW_SOLIDS:
+        note(
+            f"{len(stones)} stones show little of a population's variety. {_FEW_SOLIDS} do better."
+        )
+    elif max(measures.flatness.std(), measures.elongation.std()) < 0.005:
+        note("The stones all have the same proportions, so the model's stones will too.")
+    degree = last_degree(stones)
+    return fit_recipes(stones, degree, rng), {
+        "stones": len(stones),
+        "fitted_on": "3D stones",
+        "flatness": float(measures.flatness.mean()),
+        "elongation": float(measures.elongation.mean()),
+        "degree": degree,
+    }
+
+
+def _from_outlines(
+    library: Stones, flatness: float | None, rng: np.random.Generator
+) -> tuple[np.ndarray, dict[str, Any]]:
+    low, high = _FLATNESS_RANGE
+    if len(library) < _FEWEST_OUTLINES:
+        raise MesolithError(
+            f"{len(library)} outlines are too few: a 3D model needs {_FEWEST_OUTLINES}, and better "
+            "1,000. Add more pictures, or use a built-in model."
+        )
+    if flatness is None and library.view == "silhouette":
+        raise MesolithError(
+            "Silhouettes of resting stones hide their thickness. Measure thickness over width on "
+            "some 30 stones, and give the mean as --flatness (about 0.6 to 0.7 is common)."
+        )
+    if flatness is not None and not low <= flatness <= high:
+        raise MesolithError(
+            f"The flatness {flatness:g} must be from {low} to {high}: it is the mean of thickness "
+            "over width."
+        )
+    recipes, sizes, found = infer_recipes(library, flatness, rng)
+    _say_what_is_open(found, library, flatness)
+    sieves, passing = sizes.sieve_curve()
+    return recipes, {
+        "stones": len(library),
+        "fitted_on": f"{library.view}s",
+        "flatness": found.flatness[0],
+        "flatness_error": None if flatness else found.flatness[1],
+        "flatness_source": "given" if flatness else "inferred from the sections",
+        "elongation": found.elongation[0],
+        "elongation_error": found.elongation[1],
+        "assumes": [
+            "stones lie at random"
+            if library.view == "section"
+            else "stones rest on their flat side",
+            "shape does not depend on size",
+            "one population, with a single peak of flatness and of elongation",
+        ],
+        "sieve_curve": {f"size_{library.unit}": sieves.tolist(), "passing": passing.tolist()},
+    }
+
+
+def _say_what_is_open(found: Axes, library: Stones, flatness: float | None) -> None:
+    ratios = {"flatness": found.flatness, "elongation": found.elongation}
+    if loose := [f"{k} ({v:.2f} ± {2 * e:.2f})" for k, (v, e) in ratios.items() if e > _FIRM]:
+        remedy = "Give a measured --flatness, or more" if flatness is None else "Give more"
+        note(
+            f"These {library.view}s do not fix the mean {' or '.join(loose)}: other stones would "
+            f"leave much the same outlines. {remedy} outlines, to narrow it."
+        )
+    if found.misfit > _MISFIT + len(library) ** -0.5:
+        suspect = "the flatness, " * (flatness is not None)
+        note(
+            f"The model's {library.view}s differ from the library's in aspect ratio, by up to "
+            f"{100 * found.misfit:.0f} points of their distribution. Check {suspect}the view, and "
+            "that the stones are of one kind and not aligned."
+        )

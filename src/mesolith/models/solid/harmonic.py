@@ -1,0 +1,111 @@
+"""The IFAM mixture in 3D: funFEM on the spherical harmonics of stones with their stretch undone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from math import isqrt
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mesolith.errors import MesolithError
+from mesolith.models.ifam.fitting import _affordable as affordable_clusters
+from mesolith.models.ifam.funfem import search
+from mesolith.models.ifam.mixture import Mixture
+from mesolith.models.solid.carving import axes_of, axis_traits
+from mesolith.models.solid.model import SolidModel
+from mesolith.shapes.cuts import random_rotations
+from mesolith.shapes.rays import log_radii, radial_form
+from mesolith.shapes.spheres import DEFAULT_DETAIL, analysis, from_radii, harmonics, icosphere
+from mesolith.shapes.stones import Stones
+from mesolith.storage import Archive
+
+_DEGREE, _HIGHEST_DEGREE = 8, 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HarmonicModel(SolidModel):
+    """A mixture on the harmonics of the log radius from degree 1, and a stretch for each cluster.
+
+    Attributes
+    ----------
+    axis_means, axis_spreads : (K, 2) of the Gaussian traits ``long`` and ``flat``
+    """
+
+    method: ClassVar[str] = "ifam-solid"
+
+    mixture: Mixture
+    axis_means: np.ndarray
+    axis_spreads: np.ndarray
+
+    @property
+    def group_weights(self) -> np.ndarray:
+        return self.mixture.weights
+
+    def draw(
+        self, groups: np.ndarray, sizes: np.ndarray | None, rng: np.random.Generator
+    ) -> Stones:
+        series = self.mixture.draw(groups, rng)
+        basis = harmonics(icosphere(self.vertices).directions, isqrt(series.shape[1]))[:, 1:]
+        axes = axes_of(rng.normal(self.axis_means[groups], self.axis_spreads[groups]))
+        return from_radii(
+            np.exp(series @ basis.T), random_rotations(len(axes), rng) * axes[:, None]
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return vars(self.mixture) | {
+            "axis_means": self.axis_means,
+            "axis_spreads": self.axis_spreads,
+        }
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> Self:
+        stored = archive.arrays
+        mixture = Mixture(*(stored[field.name] for field in fields(Mixture)))
+        return cls(archive.metadata, mixture, stored["axis_means"], stored["axis_spreads"])
+
+
+def fit_harmonic(
+    stones: Stones,
+    basis_sizes: Sequence[int] | None,
+    clusters: Sequence[int] | None,
+    covariance: str | Sequence[str] | None,
+    rng: np.random.Generator,
+) -> HarmonicModel:
+    """Fit the mixture, with BIC choosing among ``clusters`` and ``covariance`` models.
+
+    The series ends at the last whole degree within the largest of ``basis_sizes``.
+    """
+    degree = isqrt(max(*basis_sizes, 0)) - 1 if basis_sizes else _DEGREE
+    if not 3 <= degree <= _HIGHEST_DEGREE:
+        raise MesolithError(f"In 3D, a basis size must be from 16 to {(_HIGHEST_DEGREE + 1) ** 2}.")
+    form = radial_form(stones, DEFAULT_DETAIL)
+    rows = _aligned(form.radii, degree)[:, 1:]
+    counts = affordable_clusters(clusters, *rows.shape)
+    names = [covariance] if isinstance(covariance, str) else list(covariance or ["AkjBk"])
+    if not (fits := search(rows, counts, names, rng)):
+        raise MesolithError(
+            f"IFAM finds no {counts[0]} clusters in these {len(rows)} stones. Give it more, and "
+            "different, stones, or fit the default method."
+        )
+    best = max(fits, key=lambda fit: fit.bic)
+    traits = axis_traits(np.linalg.norm(form.stretches, axis=1))
+    shares = best.memberships / best.memberships.sum(axis=1, keepdims=True)
+    means = shares @ traits
+    metadata: dict[str, Any] = {
+        "degree": degree,
+        "covariance": best.covariance,
+        "cluster_sizes": np.bincount(best.labels, minlength=best.clusters).tolist(),
+    }
+    return HarmonicModel(
+        metadata, best.mixture, means, np.sqrt(np.abs(shares @ traits**2 - means**2))
+    )
+
+
+def _aligned(radii: np.ndarray, degree: int) -> np.ndarray:
+    """The series of the log radii, each stone mirrored so that it tapers towards +x, +y and +z."""
+    sphere = icosphere(DEFAULT_DETAIL)
+    backward = radii**6 * sphere.weights @ sphere.directions**3 < 0
+    # A mirror changes only the signs of harmonics, which any one direction shows.
+    point = np.array([[0.36, 0.48, 0.8]])
+    signs = np.sign(harmonics(np.where(backward, -point, point), degree) * harmonics(point, degree))
+    return log_radii(radii) @ analysis(DEFAULT_DETAIL, degree) * signs
