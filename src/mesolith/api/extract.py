@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mesolith.api import files
 from mesolith.api.batches import (
@@ -18,6 +19,7 @@ from mesolith.api.batches import (
     in_natural_order,
     protect,
 )
+from mesolith.api.solids import Solids
 from mesolith.errors import MesolithError, note
 from mesolith.formats import pictures
 from mesolith.imaging import previews
@@ -48,9 +50,14 @@ def extract(
     only: str | int | None = None,
     pieces: Pieces = "each",
     holes: Holes = "fill",
+    unit: str | None = None,
+    voxel_size: ArrayLike | None = None,
+    vertices: int | None = None,
     output: PathLike | None = None,
 ) -> Stones:
     """Find the whole stones in photos, masks, label images, ImageJ ROIs, LabelMe, COCO or GeoJSON.
+
+    3D stones come from STL, PLY, OBJ and ``*anm*.dat`` files, and from labelled or binary volumes.
 
     Parameters
     ----------
@@ -69,6 +76,9 @@ def extract(
     only : the one pixel value or class name that marks stones
     pieces : whether "each" separate piece of one label is a stone, or only the "largest"
     holes : whether to "fill" the holes in a stone or "skip" such stones
+    unit : of meshes and harmonic files: um, mm, cm, m or inch. Meshes are otherwise taken as mm.
+    voxel_size : mm, one number or (x, y, z). With it, a folder of pictures is a volume's slices.
+    vertices : of each 3D stone: 162, 642 (the default), 2562, 10242 or 40962
     output : a file to write the stones to, once it is known not to be an input
 
     Returns
@@ -84,8 +94,9 @@ def extract(
     choices = Choices(
         min_size, kind, tone, threshold, split, keep_round, value, pieces, holes, view
     )
-    job = _Job(choices, pixel_size, labels_out, preview)
-    sources = find_sources(inputs, _in_folder)
+    solids = Solids(unit, voxel_size, pixel_size, vertices, min_size, value, split)
+    job = _Job(choices, solids, pixel_size, labels_out, preview)
+    sources = find_sources(inputs, lambda folder: solids.in_folder(folder, _in_folder))
     job.check_outputs(sources)
     if output is not None:
         files.check_output(output)
@@ -127,6 +138,7 @@ class _Job:
     """What is done to each file of one batch."""
 
     choices: Choices
+    solids: Solids
     pixel_size: float | None
     labels_out: PathLike | None
     preview: PathLike | None
@@ -156,8 +168,14 @@ class _Job:
         return Path(self.preview or "", stem + _PREVIEW_ENDING)
 
     def run(self, source: Source) -> list[Part]:
+        if self.solids.takes(source.path):
+            if self.preview is not None or self.labels_out is not None:
+                note(f"{source.name}: is 3D, and gets no preview or label image.")
+            return self.solids.run(source)
         if source.path.is_dir():
-            raise MesolithError(f"{source.path}: holds no pictures or outlines. Check the folder.")
+            raise MesolithError(
+                f"{source.path}: holds no pictures, outlines or scans. Check the folder."
+            )
         steps = dict.fromkeys(pictures.PICTURE_SUFFIXES, self._picture)
         steps |= dict.fromkeys((*_DRAWING_SUFFIXES, ".npz", ".csv", ".xlsx"), self._outlines)
         parts = by_suffix(source.path, steps, "extract stones from a file")(source)
@@ -213,6 +231,8 @@ class _Job:
             drawings = read_annotations(source.path)
         if drawings is None:
             stones = files.read(source.path)
+            if stones.dimension == 3:
+                return self.solids.run(source, stones)
             scale = self.pixel_size if stones.unit == "px" else None
             if scale != self.pixel_size:
                 note(f"{source.name}: is in mm already, so the pixel size was not used.")

@@ -5,6 +5,9 @@ from cyclopts import Parameter
 
 from mesolith.cli._options import Json, Output, View
 from mesolith.cli._output import show
+from mesolith.cli._values import numbers
+
+_MOST_LISTED = 30
 
 
 def extract(
@@ -23,9 +26,12 @@ def extract(
     only: str | None = None,
     pieces: Literal["each", "largest"] = "each",
     holes: Literal["fill", "skip"] = "fill",
+    unit: str | None = None,
+    voxel_size: str | None = None,
+    vertices: int | None = None,
     json: Json = False,
 ) -> int:
-    """Find the stones in pictures, masks, label images or drawn outlines.
+    """Find the stones in pictures, masks, label images, drawn outlines, scans or volumes.
 
     If some files fail, the stones of the others are still written, and the exit status is 1.
 
@@ -33,6 +39,7 @@ def extract(
     ----------
     inputs
         Files, folders or patterns: PNG, JPEG, TIFF, BMP, ImageJ ROIs, LabelMe, COCO or GeoJSON.
+        In 3D: STL, PLY, OBJ, anm files, and TIFF stacks or .npy arrays of labels or a mask.
     pixel_size
         Millimetres per pixel, in place of an ImageJ scale. With neither, stones are in pixels.
     min_size
@@ -57,6 +64,12 @@ def extract(
         Which separate pieces of one label are stones.
     holes
         Fill the holes in a stone, or skip such stones.
+    unit
+        The unit of meshes and anm files: um, mm, cm, m or inch. Meshes are otherwise taken as mm.
+    voxel_size
+        In mm, such as 0.1, or 0.1x0.1x0.25. With it, a folder of pictures is one volume's slices.
+    vertices
+        Of each 3D stone: 162, 642 (the default), 2562, 10242 or 40962.
     """
     import mesolith.api.extract
 
@@ -75,10 +88,15 @@ def extract(
         only=only,
         pieces=pieces,
         holes=holes,
+        unit=unit,
+        voxel_size=numbers("--voxel-size", voxel_size and voxel_size.lower().replace("x", ",")),
+        vertices=vertices,
         output=output,
     )
     summary = stones.summary() | {"output": output}
     if not json:  # the notes have given the reasons
         summary["failed"] = list(stones.metadata["failed"])
+        if len(files := stones.metadata["files"]) > _MOST_LISTED:
+            summary["files"] = len(files)
     show(summary, json)
     return 1 if stones.metadata["failed"] else 0

@@ -20,8 +20,8 @@ TIFF_SUFFIXES = (".tif", ".tiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", *TIFF_SUFFIXES)
 MOST_PIXELS = 150_000_000
 
-_MILLIMETRES = dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns"), 1e-3)
-_MILLIMETRES |= {"nm": 1e-6, "mm": 1.0, "cm": 10.0, "m": 1e3, "meter": 1e3, "inch": 25.4}
+MILLIMETRES = dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns"), 1e-3)
+MILLIMETRES |= {"nm": 1e-6, "mm": 1.0, "cm": 10.0, "m": 1e3, "meter": 1e3, "inch": 25.4}
 _RECORD = "mesolith labels: "
 
 
@@ -42,6 +42,16 @@ def read_picture(path: PathLike) -> Picture:
         indices=None if picture.indices is None else _upright(picture.indices, orientation),
         pixel_size=(scale[1], scale[0]) if scale and orientation >= 5 else scale,
     )
+
+
+def is_stack(path: Path) -> bool:
+    """Whether a file is a TIFF of five or more like images of one channel, and so a volume."""
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        return False
+    with reading(path, "a picture"), tifffile.TiffFile(path) as file:
+        shapes = [series.shape for series in file.series]
+        first = shapes[0]
+    return (len(first) == 2 and shapes.count(first) > 4) or (len(first) == 3 and min(first) > 4)
 
 
 def _is_grey(pixels: np.ndarray) -> bool:
@@ -127,12 +137,12 @@ def _read_tiff(path: PathLike) -> tuple[Picture, int]:
         elif page.photometric.name == "MINISWHITE" and pixels.dtype.kind in "ub":
             pixels, indices = ~pixels, pixels
         imagej = file.imagej_metadata or {}
-        scale = _imagej_scale(path, imagej, page.resolution)
+        scale = imagej_scale(path, imagej, page.resolution)
         picture = Picture(pixels, scale, indices, "JPEG" in page.compression.name, _record(imagej))
         return picture, int(page.tags.valueof("Orientation", 1))
 
 
-def _imagej_scale(
+def imagej_scale(
     path: PathLike, imagej: dict[str, Any], resolution: tuple[float, float]
 ) -> tuple[float, float] | None:
     """Only ImageJ's own unit makes the resolution a scale: a camera's dpi never does."""
@@ -140,10 +150,10 @@ def _imagej_scale(
     screen = unit == "inch" and round(resolution[0]) in (72, 96)
     if unit in ("", "pixel", "pixels", "px") or screen or min(resolution) <= 0:
         return None
-    if unit not in _MILLIMETRES:
+    if unit not in MILLIMETRES:
         note(f"{path}: its scale is in the unknown unit {unit!r}, and was not used.")
         return None
-    return _MILLIMETRES[unit] / resolution[0], _MILLIMETRES[unit] / resolution[1]
+    return MILLIMETRES[unit] / resolution[0], MILLIMETRES[unit] / resolution[1]
 
 
 def _record(imagej: dict[str, Any]) -> dict[str, Any]:
