@@ -1,16 +1,27 @@
 """What every shape model can do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesolith.errors import MesolithError
+from mesolith.compiled import in_parallel, kernel, one_blas_thread
+from mesolith.errors import MesolithError, listed
+from mesolith.models.groups import assign_groups
+from mesolith.models.steering import Steering, Wanted
+from mesolith.progress import track
 from mesolith.seeds import Rng, seeded
 from mesolith.shapes.stones import Stones
 from mesolith.storage import Archive, PathLike
+
+MOST_STONES = {2: 2_000_000, 3: 200_000}
+
+# Each block has its own random stream, so that threads cannot change the result.
+_BLOCK = 1024
+_BETWEEN_REPORTS = 16 * _BLOCK
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +44,13 @@ class ShapeModel(ABC):
     ) -> Stones:
         """One valid stone, of any scale, for each entry of ``groups`` (counted from 0)."""
 
+    def draw_any(
+        self, count: int, sizes: np.ndarray | None, rng: np.random.Generator
+    ) -> tuple[Stones, np.ndarray]:
+        """As `draw`, in the library's own mix of groups: the stones, and the group of each."""
+        groups = rng.choice(len(self.group_weights), count, p=self.group_weights)
+        return self.draw(groups, sizes, rng), groups
+
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
         """The fitted parameters, for the model's file."""
@@ -42,24 +60,112 @@ class ShapeModel(ABC):
     def from_archive(cls, archive: Archive) -> Self:
         """The inverse of `save`."""
 
-    def sample(self, count: int, *, sizes: ArrayLike | None = None, rng: Rng = None) -> Stones:
-        """``count`` new stones about the origin, of size 1 or of ``sizes`` in mm."""
-        if count < 1:
-            raise MesolithError(f"Cannot sample {count} stones. Ask for 1 or more.")
+    def sample(
+        self,
+        count: int,
+        *,
+        sizes: ArrayLike | None = None,
+        groups: Sequence[int] | None = None,
+        proportions: Sequence[float] | None = None,
+        rng: Rng = None,
+        **wanted: Wanted | None,
+    ) -> Stones:
+        """New stones, each with its centroid at the origin.
+
+        Parameters
+        ----------
+        count : how many
+        sizes : sieve sizes in mm, one for all or (count,). Without them every stone has size 1.
+        groups : the shape groups to draw from, counted from 1 as in `summary`
+        proportions : by count, one for each of ``groups``, or for each group of the model
+        wanted : scale-free descriptors, such as ``aspect_ratio=1.8`` for a mean with a narrow
+            spread, or ``roundness=(0.3, 0.5)`` for a range that holds every stone
+
+        Returns
+        -------
+        Stones with the property ``group``. Their metadata says what steering reached.
+        """
+        check_count(count, self.dimension)
+        lengths = None if sizes is None else _checked_sizes(sizes, count)
         generator, seed = seeded(rng)
-        wanted = None if sizes is None else np.broadcast_to(np.asarray(sizes, float), count)
-        groups = generator.choice(len(self.group_weights), count, p=self.group_weights)
-        stones = self.draw(groups, wanted, generator)
+        chosen = assign_groups(self.group_weights, count, groups, proportions, generator)
+
+        def draw_slots(slots: np.ndarray, stream: np.random.Generator) -> Stones:
+            own_sizes = None if lengths is None else lengths[slots]
+            if chosen is None:
+                stones, own_groups = self.draw_any(len(slots), own_sizes, stream)
+            else:
+                stones, own_groups = self.draw(chosen[slots], own_sizes, stream), chosen[slots]
+            factors = (1 if own_sizes is None else own_sizes) / stones.sizes
+            vertices = np.empty_like(stones.vertices)
+            _centre_and_scale(stones.vertices, stones.offsets, stones.centroids, factors, vertices)
+            return replace(stones, vertices=vertices, properties={"group": own_groups + 1})
+
+        def block(start: int, stop: int, first: int) -> Stones:
+            slots = np.arange(first + start, first + stop)
+            stream = np.random.default_rng([seed, 1 + first + start])
+            return steering.fill(draw_slots, slots, stream)
+
+        blocks: list[Stones] = []
+        with one_blas_thread():
+            steering = Steering.plan(wanted, self.dimension, draw_slots, count, generator)
+            for first in track(range(0, count, _BETWEEN_REPORTS), "Sampling"):
+                todo = min(_BETWEEN_REPORTS, count - first)
+                blocks += in_parallel(block, todo, first, chunk=_BLOCK)
+        stones = Stones.concatenate(blocks)
         return replace(
-            stones.centred().scaled((1 if wanted is None else wanted) / stones.sizes),
-            unit="px" if wanted is None else "mm",
+            stones,
+            unit="px" if lengths is None else "mm",
             view=self.metadata.get("view", "section"),
-            properties={"group": groups + 1},
-            metadata={"method": self.method, "seed": seed},
+            metadata={"method": self.method, "seed": seed} | steering.reached(stones),
         )
 
     def summary(self) -> dict[str, Any]:
+        """What the model is, and what it was fitted on."""
         return {"method": self.method, "dimension": self.dimension} | self.metadata
 
     def save(self, path: PathLike) -> None:
+        """Write an ``.npz`` file that `load_model` reads."""
         Archive("model", self.arrays(), self.metadata | {"method": self.method}).save(path)
+
+    def __repr__(self) -> str:
+        name = self.metadata.get("name")
+        return f"<ShapeModel{f' {name!r}' if name else ''}: {self.method}, {self.dimension}D>"
+
+
+def check_count(count: int, dimension: int) -> None:
+    """Refuse a number of stones that one call cannot return."""
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise MesolithError(f"Cannot sample {count!r} stones. Ask for a whole number from 1.")
+    if count > (most := MOST_STONES[dimension]):
+        raise MesolithError(
+            f"Cannot sample {count:,} stones at once: the limit in {dimension}D is {most:,}. "
+            "Sample in batches, each with its own seed."
+        )
+
+
+def _checked_sizes(sizes: ArrayLike, count: int) -> np.ndarray:
+    given = np.asarray(sizes, float)
+    if given.shape not in ((), (1,), (count,)):
+        raise MesolithError(
+            f"{given.size} sizes were given for {count} stones. Give one size, or one per stone."
+        )
+    if len(bad := given[~((given > 0) & np.isfinite(given))]):
+        raise MesolithError(f"Sizes must be positive numbers of mm, not {listed(bad)}.")
+    return np.broadcast_to(given, count)
+
+
+@kernel
+def _centre_and_scale(
+    vertices: np.ndarray,
+    offsets: np.ndarray,
+    centroids: np.ndarray,
+    factors: np.ndarray,
+    placed: np.ndarray,
+) -> None:
+    """``centred().scaled(factors)`` in one pass: in NumPy it costs more than an IFAM draw."""
+    for stone in range(len(factors)):
+        for axis in range(vertices.shape[1]):
+            centre, factor = centroids[stone, axis], factors[stone]
+            for row in range(offsets[stone], offsets[stone + 1]):
+                placed[row, axis] = (vertices[row, axis] - centre) * factor

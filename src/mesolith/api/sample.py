@@ -1,0 +1,37 @@
+"""New stones from a shape model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mesolith.errors import note
+from mesolith.models import ModelLike, load_model
+from mesolith.models.steering import Wanted
+from mesolith.seeds import Rng
+from mesolith.shapes.stones import Stones
+
+
+def sample(
+    model: ModelLike,
+    count: int,
+    *,
+    sizes: ArrayLike | None = None,
+    groups: Sequence[int] | None = None,
+    proportions: Sequence[float] | None = None,
+    rng: Rng = None,
+    **wanted: Wanted | None,
+) -> Stones:
+    """`ShapeModel.sample` of a model, a model's file or a built-in name such as ``"crushed"``."""
+    source = load_model(model)
+    stones = source.sample(
+        count, sizes=sizes, groups=groups, proportions=proportions, rng=rng, **wanted
+    )
+    if sizes is not None and (known := source.metadata.get("size_range_mm")):
+        lengths = np.broadcast_to(sizes, count)
+        if beyond := np.count_nonzero((lengths < known[0]) | (lengths > known[1])):
+            note(
+                f"{beyond} sizes lie outside the library's {known[0]:.3g} to {known[1]:.3g} mm. "
+                "Those stones are shaped like its smallest or largest."
+            )
+    return stones

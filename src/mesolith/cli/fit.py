@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from mesolith.cli._options import Json, Output, PixelSize, Seed, View
+from mesolith.cli._output import show
+from mesolith.cli._values import check_not_input, whole_numbers
+
+
+def fit(
+    stones: Path,
+    /,
+    *,
+    output: Output,
+    method: Literal["subdivision", "ifam"] = "subdivision",
+    groups: Annotated[str | None, Parameter(alias="--clusters")] = None,
+    basis_size: str | None = None,
+    covariance: str | None = None,
+    pixel_size: PixelSize = None,
+    view: View = None,
+    seed: Seed = None,
+    json: Json = False,
+) -> None:
+    """Learn a shape model from stones.
+
+    Parameters
+    ----------
+    stones
+        A file of stones, such as extract writes.
+    method
+        ifam is the paper's Gaussian mixture. Its stones are rougher than real ones.
+    groups
+        How many shape groups to form. ifam also takes a range to choose from, such as 2:15.
+    basis_size
+        For ifam: the number of Fourier functions, or a range to choose from, such as 25:35.
+    covariance
+        For ifam: one of funFEM's 12 models, or several to choose from, such as AkjBk,DkBk.
+    """
+    import mesolith
+    from mesolith.storage import by_suffix
+
+    by_suffix(output, {".npz": None}, "save a model")
+    check_not_input(output, stones)
+    model = mesolith.fit(
+        stones,
+        method=method,
+        groups=whole_numbers("--groups", groups),
+        basis_size=whole_numbers("--basis-size", basis_size),
+        covariance=None if covariance is None else covariance.split(","),
+        pixel_size=pixel_size,
+        view=view,
+        rng=seed,
+    )
+    model.save(output)
+    show(model.summary() | {"output": output}, json)

@@ -1,0 +1,1 @@
+"""The default generator: outlines grown from coarse to fine by learned subdivision."""

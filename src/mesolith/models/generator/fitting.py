@@ -1,0 +1,168 @@
+"""Fitting the default generator to a library of outlines."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mesolith.compiled import in_parallel, one_blas_thread, threads
+from mesolith.errors import MesolithError, listed, note
+from mesolith.models.generator.critic import Critic, measures
+from mesolith.models.generator.grouping import Grouping, traits
+from mesolith.models.generator.growth import Grower, outlines
+from mesolith.models.generator.library import Library
+from mesolith.models.generator.model import SubdivisionModel, packed, unpacked
+from mesolith.models.generator.network import Network
+from mesolith.models.generator.population import Population
+from mesolith.models.generator.subdivision import ANGLES, COARSE_ANGLES, Round, rounds
+from mesolith.models.generator.training import BATCH, trained
+from mesolith.models.registry import FITTED_FOLDER
+from mesolith.progress import track
+from mesolith.seeds import Rng, seeded
+from mesolith.shapes.descriptors import descriptors
+from mesolith.shapes.stones import Stones
+from mesolith.storage import Archive
+
+FEWEST_STONES = 20
+ENOUGH_STONES = 100
+STONES_FOR_SIZE = 200
+MOST_STONES_USED = 20_000
+STARTING_WEIGHTS = FITTED_FOLDER / "starting-weights.npz"
+
+_DEFAULT_GROUPS = 4
+_STONES_PER_GROUP = 10
+_MOST_STEPS = 700
+_MOST_EXAMPLES = 150_000
+_TRIAL_STONES = 16_000
+_COARSE = np.arange(0, ANGLES, ANGLES // COARSE_ANGLES)
+_RATE = 5e-3
+_GROUP_DESCRIPTORS = ("aspect_ratio", "roundness", "angularity")
+
+
+def fit_subdivision(
+    stones: Stones, *, groups: int | None = None, rng: Rng = None
+) -> SubdivisionModel:
+    """Learn 2D outlines, starting from weights that have seen only synthetic stones.
+
+    ``groups`` is how many shape groups `ShapeModel.sample` can choose from. It changes no shape.
+    """
+    generator, seed = seeded(rng)
+    _check_enough(len(stones), f"{len(stones)} stones are too few to learn from")
+    used = np.sort(generator.permutation(len(stones))[:MOST_STONES_USED])
+    if len(used) < len(stones):
+        note(f"A random {len(used):,} of the {len(stones):,} stones are used: more add nothing.")
+    sample = stones[used]
+    library = Library.of(sample)
+    distinct = _distinct_shapes(library, used)
+    most_groups = len(library) // _STONES_PER_GROUP
+    if groups is not None and not 1 <= groups <= most_groups:
+        raise MesolithError(
+            f"Cannot split {len(library)} stones into {groups} groups. Ask for 1 to {most_groups}."
+        )
+
+    start = unpacked(Archive.load(STARTING_WEIGHTS, "weights").arrays["weights"])
+    grower = train_rounds(library, start, lambda step: _steps(step, distinct), seed)
+    population = Population.of(library.log_sizes, library.stretches)
+    critic = _critic(library, distinct, grower, population, generator)
+    points = traits(*library.views(_COARSE, len(library), generator))
+    grouping = Grouping.of(points, groups or min(_DEFAULT_GROUPS, most_groups), generator)
+    smallest, largest = population.trusted_sizes.tolist()
+    follows_size = stones.unit == "mm" and distinct >= STONES_FOR_SIZE and largest > 1.2 * smallest
+    metadata = {
+        "stones": len(library),
+        "left_out": len(sample) - len(library),
+        "overhangs_filled": int(library.overhanging.sum()),
+        "view": stones.view,
+        "shape_follows_size": follows_size,
+        "size_range_mm": [smallest, largest] if follows_size else None,
+        "groups": _described(sample[library.kept], grouping.groups_of(points)),
+        "seed": seed,
+    }
+    return SubdivisionModel(metadata, grower, critic, population, grouping)
+
+
+def train_rounds(
+    library: Library, start: Sequence[Network], steps: Callable[[Round], int], seed: int
+) -> Grower:
+    """Train each round's network from ``start``, for its number of ``steps``."""
+
+    def train(offset: int, _: int, first: int) -> tuple[Network, list[float]]:
+        index = first + offset
+        step, stream = rounds()[index], np.random.default_rng([seed, 1 + index])
+        count = min(steps(step) * BATCH, max(_MOST_EXAMPLES, steps(step) * BATCH // 4))
+        context, targets = library.examples(step, count, stream)
+        network = trained(start[index], context, targets, steps(step), _RATE, stream)
+        outward, over = targets * context.scales, (targets - context.ceilings) * context.scales
+        return network, [outward.min(), outward.max(), over.max()]
+
+    results = []
+    # Rounds learn independently, so they share out over the cores with no effect on the result.
+    with one_blas_thread():
+        for first in track(range(0, len(start), threads()), "Learning shapes"):
+            results += in_parallel(train, min(threads(), len(start) - first), first, chunk=1)
+    networks, limits = zip(*results, strict=True)
+    return Grower(unpacked(packed(networks)), np.array(limits, np.float32))
+
+
+def _critic(
+    library: Library, stones: int, grower: Grower, population: Population, rng: np.random.Generator
+) -> Critic:
+    views = len(library) * -(-_TRIAL_STONES // len(library))
+    real, real_conditions = library.views(_COARSE, views, rng)
+    conditions = population.conditions(population.ranks(_TRIAL_STONES, None, rng), rng)
+    with one_blas_thread():
+        made = grower.coarse(conditions, rng)
+        return Critic.of(
+            measures(outlines(real, real_conditions), real_conditions),
+            measures(outlines(made, conditions), conditions),
+            stones,
+        )
+
+
+def _steps(step: Round, stones: int) -> int:
+    """Few enough that the network cannot learn the stones by heart.
+
+    A stone shows a fine round many more different stretches of outline than a coarse one.
+    """
+    return min(_MOST_STEPS, stones * max(len(step.known), 14) // 8)
+
+
+def _distinct_shapes(library: Library, used: np.ndarray) -> int:
+    """How many different shapes there are to learn from. Says what the library lacks."""
+    if len(left_out := used[~library.kept] + 1):
+        note(
+            f"{len(left_out)} stones are left out, as too hollow or hooked for radii from their "
+            f"centroid to describe: stone {listed(left_out)}."
+        )
+    _check_enough(len(library), f"Only {len(library)} stones are left to learn from")
+    distinct = library.distinct_count()
+    if distinct < len(library) / 2:
+        _check_enough(
+            distinct, f"These {len(library)} stones are copies of about {distinct} shapes"
+        )
+    else:
+        distinct = len(library)
+    if distinct < ENOUGH_STONES:
+        note(
+            f"{distinct} different stones teach the common shapes, but not the rare ones. "
+            f"{ENOUGH_STONES} or more give a truer model, and 500 a very good one."
+        )
+    return distinct
+
+
+def _check_enough(count: int, cause: str) -> None:
+    if count < FEWEST_STONES:
+        raise MesolithError(
+            f"{cause}: a fit needs {FEWEST_STONES} different ones. Add stones, or use a built-in "
+            "model such as crushed, gravel or circle."
+        )
+
+
+def _described(stones: Stones, groups: np.ndarray) -> list[dict[str, Any]]:
+    """Each group's share and mean descriptors, so that a user can choose among them."""
+    measured = descriptors(stones, _GROUP_DESCRIPTORS)
+    return [
+        {"group": group + 1, "share": round(float((groups == group).mean()), 3)}
+        | {name: round(float(v[groups == group].mean()), 3) for name, v in measured.items()}
+        for group in range(groups.max() + 1)
+    ]

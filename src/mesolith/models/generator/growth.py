@@ -1,0 +1,58 @@
+"""Growing outlines round by round."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mesolith.models.generator.network import Network
+from mesolith.models.generator.stretch import stretching, unstretching
+from mesolith.models.generator.subdivision import ANGLES, COARSE_ANGLES, even_bulges, rounds
+from mesolith.shapes.radial import from_radii
+from mesolith.shapes.stones import Stones
+
+_ROUNDING = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Grower:
+    """Each round's network, and how far the library's own steps went in that round."""
+
+    networks: tuple[Network, ...]
+    limits: np.ndarray  # (rounds, 3) the lowest step, the highest, and the furthest over a ceiling
+
+    def coarse(self, conditions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """(COARSE_ANGLES, n) inverse radii, for (3, n) ``conditions``."""
+        return self._grown(np.ones((1, conditions.shape[1])), COARSE_ANGLES, conditions, rng)
+
+    def finished(
+        self, coarse: np.ndarray, conditions: np.ndarray, rng: np.random.Generator
+    ) -> Stones:
+        """The stones that grow from `coarse` outlines."""
+        inverse = self._grown(coarse, ANGLES, conditions, rng)
+        # Straight edges cut across every bend. Give back what they take on average, unless the
+        # library is convex: the slight dents beside each corner would then be false.
+        if self.limits[-1, 0] < -_ROUNDING:
+            inverse *= np.exp(-even_bulges(inverse) / 6)
+        return outlines(inverse, conditions)
+
+    def _grown(
+        self, start: np.ndarray, angles: int, conditions: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        inverse = np.empty((ANGLES, start.shape[1]), np.float32)
+        inverse[:: ANGLES // len(start)] = start
+        for step, network, limits in zip(rounds(), self.networks, self.limits, strict=True):
+            if len(start) <= len(step.known) < angles:
+                inputs, chords, scales, ceilings = step.context(inverse[step.known], conditions)
+                lowest, highest, over = limits
+                outward = scales * network.draw(inputs, ceilings, rng)
+                outward = np.minimum(outward, scales * ceilings + over).clip(lowest, highest)
+                inverse[step.new] = (chords * np.exp(-outward)).reshape(len(step.new), -1)
+        return inverse[:: ANGLES // angles]
+
+
+def outlines(inverse: np.ndarray, conditions: np.ndarray) -> Stones:
+    """Stones from (angles, n) inverse radii, with exactly the stretch of their ``conditions``."""
+    stones = from_radii(np.ascontiguousarray(1 / inverse.T))
+    _, stretches, axes = conditions.astype(float)
+    maps = stretching(stretches, axes) @ unstretching(stones)[0]
+    return Stones.from_outlines(stones.vertices.reshape(len(stones), -1, 2) @ maps.mT.copy())
