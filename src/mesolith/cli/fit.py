@@ -13,7 +13,9 @@ def fit(
     /,
     *,
     output: Output,
-    method: Literal["subdivision", "ifam"] = "subdivision",
+    method: Literal["default", "ifam"] = "default",
+    dimension: int | None = None,
+    flatness: float | None = None,
     groups: Annotated[str | None, Parameter(alias="--clusters")] = None,
     basis_size: str | None = None,
     covariance: str | None = None,
@@ -27,9 +29,13 @@ def fit(
     Parameters
     ----------
     stones
-        A file of stones, such as extract writes.
+        A file of stones, such as extract writes, or a folder of scans.
     method
         ifam is the paper's Gaussian mixture. Its stones are rougher than real ones.
+    dimension
+        3 to learn 3D stones from 2D outlines. Otherwise it is that of the stones.
+    flatness
+        With --dimension 3: the measured mean of thickness over width. Silhouettes need it.
     groups
         How many shape groups to form. ifam also takes a range to choose from, such as 2:15.
     basis_size
@@ -45,6 +51,8 @@ def fit(
     model = mesolith.fit(
         stones,
         method=method,
+        dimension=dimension,
+        flatness=flatness,
         groups=whole_numbers("--groups", groups),
         basis_size=whole_numbers("--basis-size", basis_size),
         covariance=None if covariance is None else covariance.split(","),

@@ -22,6 +22,8 @@ def sample(
     roundness: str | None = None,
     angularity: str | None = None,
     steer: list[str] | None = None,
+    dimension: int | None = None,
+    vertices: int | None = None,
     seed: Seed = None,
     json: Json = False,
 ) -> None:
@@ -30,7 +32,8 @@ def sample(
     Parameters
     ----------
     model
-        A file from fit, or crushed, gravel, sandstone, crushed-ifam, circle, ellipse or polygon.
+        A file from fit, or a built-in model: crushed, gravel, sandstone, crushed-ifam, circle,
+        ellipse, polygon, sphere, ellipsoid or polyhedron.
     count
         How many stones.
     size
@@ -46,7 +49,11 @@ def sample(
     angularity
         Unevenness of the bending, 0 for an ellipse: a mean or a range.
     steer
-        Any other scale-free descriptor, such as solidity=0.97:1. It can be repeated.
+        Any other scale-free descriptor, such as solidity=0.97:1 or flatness=0.6. It can be repeated.
+    dimension
+        3 for the 3D form of a built-in model.
+    vertices
+        Of each 3D stone: 42, 162, 642 (the default), 2562, 10242 or 40962.
     """
     import numpy as np
 
@@ -54,7 +61,7 @@ def sample(
     from mesolith.api.files import check_output
     from mesolith.models.base import check_count
 
-    source = mesolith.load_model(model)
+    source = mesolith.load_model(model, dimension)
     check_output(output, source.dimension)
     check_not_input(output, Path(model))
     check_count(count, source.dimension)
@@ -65,6 +72,7 @@ def sample(
         sizes=None if size is None else np.geomspace(*_size_range(size), count),
         groups=whole_numbers("--groups", groups),
         proportions=numbers("--proportions", proportions),
+        vertices=vertices,
         rng=seed,
         **_wanted(typed, steer or [], source.dimension),
     )

@@ -1,6 +1,6 @@
 """What every shape model can do."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesolith.compiled import in_parallel, kernel, one_blas_thread
+from mesolith.display import Shown
 from mesolith.errors import MesolithError, listed
 from mesolith.models.groups import assign_groups
 from mesolith.models.steering import Steering, Wanted
@@ -25,7 +26,7 @@ _BETWEEN_REPORTS = 16 * _BLOCK
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ShapeModel(ABC):
+class ShapeModel(Shown):
     """Makes new stones. ``metadata`` says what it was fitted on, with the ``view`` and ``seed``."""
 
     method: ClassVar[str]

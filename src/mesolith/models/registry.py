@@ -13,38 +13,74 @@ from mesolith.storage import Archive, PathLike
 ModelLike = ShapeModel | PathLike
 
 FITTED_FOLDER = Path(__file__).with_name("fitted")
-BUILT_IN = ("crushed", "gravel", "sandstone", "crushed-ifam", *CLASSIC)
+_FITTED = ("crushed", "gravel", "sandstone", "crushed-ifam")
+# Each classic outline and its solid. Either name serves in either dimension.
+_SOLID_OF = {"circle": "sphere", "ellipse": "ellipsoid", "polygon": "polyhedron"}
+_OUTLINE_OF = {solid: outline for outline, solid in _SOLID_OF.items()}
+BUILT_IN = (*_FITTED, *_SOLID_OF, *_OUTLINE_OF)
 
 # Classes by name, so that a method's code loads only when it is used.
 _METHODS = {
     "classic": "mesolith.models.classic:ClassicModel",
     "subdivision": "mesolith.models.generator.model:SubdivisionModel",
     "ifam": "mesolith.models.ifam.model:IfamModel",
+    "classic-solid": "mesolith.models.solid.classic:ClassicSolidModel",
+    "carved": "mesolith.models.solid.model:CarvedModel",
+    "ifam-solid": "mesolith.models.solid.harmonic:HarmonicModel",
 }
 
 
 @cache
-def builtin(name: str) -> ShapeModel:
-    """The model that ships under one of the names in `BUILT_IN`."""
-    if name in CLASSIC:
-        return ClassicModel({"name": name, **CLASSIC[name]})
-    if name in BUILT_IN:
-        return _read_model(FITTED_FOLDER / f"{name}.npz")
-    likely = "".join(f" Did you mean {m}?" for m in difflib.get_close_matches(name, BUILT_IN, 1))
-    raise MesolithError(
-        f"{name}: is neither a file nor a built-in model.{likely} Give a file from `fit`, "
-        f"or one of {', '.join(BUILT_IN)}."
-    )
-
-
-def load_model(source: ModelLike) -> ShapeModel:
-    """The model in a file from `fit`, or the built-in one of that name. A model passes through."""
-    if isinstance(source, ShapeModel):
-        return source
-    path = Path(source)
-    if path.suffix or path.is_file() or len(path.parts) > 1:
+def builtin(name: str, dimension: int | None = None) -> ShapeModel:
+    """The model that ships under one of the names in `BUILT_IN`, in 2D unless it names a solid."""
+    if name not in BUILT_IN:
+        close = difflib.get_close_matches(name, BUILT_IN, 1)
+        raise MesolithError(
+            f"{name}: is neither a file nor a built-in model."
+            + "".join(f" Did you mean {match}?" for match in close)
+            + f" Give a file from `fit`, or one of {', '.join(BUILT_IN)}."
+        )
+    solid = name in _OUTLINE_OF if dimension is None else dimension == 3
+    if name in _FITTED:
+        path = FITTED_FOLDER / (f"{name}-3d.npz" if solid else f"{name}.npz")
+        if solid and not path.exists():
+            raise MesolithError(f"{name}: has no 3D form. Use crushed, or fit 3D stones.")
         return _read_model(path)
-    return builtin(path.name.lower())
+    if solid:
+        from mesolith.models.solid.classic import CLASSIC_SOLIDS, ClassicSolidModel
+
+        name = _SOLID_OF.get(name, name)
+        return ClassicSolidModel({"name": name, **CLASSIC_SOLIDS[name]})
+    name = _OUTLINE_OF.get(name, name)
+    return ClassicModel({"name": name, **CLASSIC[name]})
+
+
+def load_model(source: ModelLike, dimension: int | None = None) -> ShapeModel:
+    """The model in a file from `fit`, or the built-in one of that name. A model passes through.
+
+    ``dimension`` picks a built-in model's form, and is required of any other model.
+    """
+    check_dimension(dimension)
+    if isinstance(source, ShapeModel):
+        model = source
+    elif (path := Path(source)).suffix or path.is_file() or len(path.parts) > 1:
+        model = _read_model(path)
+    else:
+        model = builtin(path.name.lower(), dimension)
+    if dimension not in (None, model.dimension):
+        remedy = (
+            "Fit its library with --dimension 3" if dimension == 3 else "Use slice on its stones"
+        )
+        raise MesolithError(
+            f"{source}: is a {model.dimension}D model, but {dimension}D stones are wanted. {remedy}."
+        )
+    return model
+
+
+def check_dimension(dimension: int | None) -> None:
+    """Refuse any but 2, 3 or none."""
+    if dimension not in (None, 2, 3):
+        raise MesolithError(f"The dimension {dimension!r} must be 2 or 3.")
 
 
 def _read_model(path: Path) -> ShapeModel:

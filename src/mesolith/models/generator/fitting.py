@@ -30,6 +30,7 @@ MOST_STONES_USED = 20_000
 STARTING_WEIGHTS = FITTED_FOLDER / "starting-weights.npz"
 
 _DEFAULT_GROUPS = 4
+_MOST_GROUPS = 20
 _STONES_PER_GROUP = 10
 _MOST_STEPS = 700
 _MOST_EXAMPLES = 150_000
@@ -40,11 +41,11 @@ _GROUP_DESCRIPTORS = ("aspect_ratio", "roundness", "angularity")
 
 
 def fit_subdivision(
-    stones: Stones, *, groups: int | None = None, rng: Rng = None
+    stones: Stones, *, groups: Sequence[int] | None = None, rng: Rng = None
 ) -> SubdivisionModel:
     """Learn 2D outlines, starting from weights that have seen only synthetic stones.
 
-    ``groups`` is how many shape groups `ShapeModel.sample` can choose from. It changes no shape.
+    ``groups`` holds one number: how many shape groups there are to sample from.
     """
     generator, seed = seeded(rng)
     _check_enough(len(stones), f"{len(stones)} stones are too few to learn from")
@@ -54,18 +55,14 @@ def fit_subdivision(
     sample = stones[used]
     library = Library.of(sample)
     distinct = _distinct_shapes(library, used)
-    most_groups = len(library) // _STONES_PER_GROUP
-    if groups is not None and not 1 <= groups <= most_groups:
-        raise MesolithError(
-            f"Cannot split {len(library)} stones into {groups} groups. Ask for 1 to {most_groups}."
-        )
+    group_count = _group_count(groups, len(library))
 
     start = unpacked(Archive.load(STARTING_WEIGHTS, "weights").arrays["weights"])
     grower = train_rounds(library, start, lambda step: _steps(step, distinct), seed)
     population = Population.of(library.log_sizes, library.stretches)
     critic = _critic(library, distinct, grower, population, generator)
     points = traits(*library.views(_COARSE, len(library), generator))
-    grouping = Grouping.of(points, groups or min(_DEFAULT_GROUPS, most_groups), generator)
+    grouping = Grouping.of(points, group_count, generator)
     smallest, largest = population.trusted_sizes.tolist()
     follows_size = stones.unit == "mm" and distinct >= STONES_FOR_SIZE and largest > 1.2 * smallest
     metadata = {
@@ -125,6 +122,18 @@ def _steps(step: Round, stones: int) -> int:
     A stone shows a fine round many more different stretches of outline than a coarse one.
     """
     return min(_MOST_STEPS, stones * max(len(step.known), 14) // 8)
+
+
+def _group_count(groups: Sequence[int] | None, stones: int) -> int:
+    most = min(stones // _STONES_PER_GROUP, _MOST_GROUPS)
+    if groups is None:
+        return min(_DEFAULT_GROUPS, most)
+    if len(groups) != 1 or not 1 <= groups[0] <= most:
+        raise MesolithError(
+            f"Cannot split {stones} stones into {listed(groups)} groups. "
+            f"Give one number from 1 to {most}."
+        )
+    return int(groups[0])
 
 
 def _distinct_shapes(library: Library, used: np.ndarray) -> int:
