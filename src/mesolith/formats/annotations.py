@@ -25,12 +25,15 @@ def read_annotations(path: PathLike) -> list[Drawing] | None:
         return _coco(document) if "annotations" in document else None
 
 
+def _frame(width: Any, height: Any) -> tuple[float, float] | None:
+    return (float(width), float(height)) if width and height else None
+
+
 def _labelme(document: dict[str, Any]) -> Drawing:
-    frame = document.get("imageWidth"), document.get("imageHeight")
     return Drawing(
         [_labelme_shape(shape) for shape in document["shapes"]],
         [str(shape.get("label") or "") for shape in document["shapes"]],
-        (frame[0], frame[1]) if frame[0] and frame[1] else None,
+        _frame(document.get("imageWidth"), document.get("imageHeight")),
     )
 
 
@@ -50,7 +53,7 @@ def _coco(document: dict[str, Any]) -> list[Drawing]:
     classes = {category["id"]: str(category["name"]) for category in document.get("categories", [])}
     drawings = {
         image["id"]: Drawing(
-            frame=(image["width"], image["height"]) if image.get("width") else None,
+            frame=_frame(image.get("width"), image.get("height")),
             title=str(image.get("file_name", image["id"])),
         )
         for image in document["images"]

@@ -65,7 +65,9 @@ def _is_drawn(picture: Picture) -> bool:
     sample = thinned(picture.pixels, 250_000)
     strength = _strength(sample, sample)
     inked = strength > 0.2
-    if inked.all() or not inked.any() or np.median(strength[~inked]) > 0.012:
+    # A camera's noise shows even on black. So does the ringing of a JPEG, but only near edges.
+    share, most = (0.5, 0.012) if picture.lossy else (0.75, 0.004)
+    if inked.all() or not inked.any() or np.quantile(strength[~inked], share) > most:
         return False
     colourful = sample.ndim == 3 and np.median(np.ptp(sample[inked], axis=1)) > 0.4 * sample.max()
     return colourful or np.median(strength[inked]) > 0.96

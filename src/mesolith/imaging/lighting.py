@@ -6,7 +6,7 @@ from skimage.filters import threshold_otsu
 
 from mesolith.imaging.picture import thinned
 
-_SAMPLES = 40_000  # pixels from which the tones are estimated
+_SAMPLES = 25_000  # pixels from which the tones are estimated
 _ROUNDS = 6
 
 

@@ -119,6 +119,7 @@ def _is_round(outlines: Stones, areas: np.ndarray) -> np.ndarray:
     """Air leaves circles, or smooth ellipses close to them. Stones have corners or dents."""
     spokes = (resampled(outlines, 48) - outlines.centroids[:, None]) @ [1, 1j]
     radii = abs(spokes) / abs(spokes).mean(axis=1, keepdims=True)
+    radii = -0.5 / radii.clip(0.2) ** 2  # in which an ellipse is an exact second harmonic
     once = np.sign(spokes)
     terms = np.stack(
         [np.ones(radii.shape), once.real, once.imag, (once**2).real, (once**2).imag], 1
@@ -134,7 +135,10 @@ def _is_round(outlines: Stones, areas: np.ndarray) -> np.ndarray:
     stretch = np.hypot(fit[:, 3, 0], fit[:, 4, 0])
     pixel = np.sqrt(np.pi / areas)  # as a share of the radius
     circle = (bumps < 0.003 + 0.2 * pixel) & (stretch < 0.02 + 0.2 * pixel)
-    return circle | ((bumps < 0.006 + 0.03 * pixel) & (stretch < 0.1))
+    ellipse = bumps < 0.006 + 0.03 * pixel
+    # Where long shapes are smooth ellipses too, as pebbles can be, that says nothing.
+    pebbles = (ellipse & (stretch > 0.12)).sum() > 0.1 * len(outlines)
+    return circle if pebbles else circle | (ellipse & (stretch < 0.1))
 
 
 def _mark_voids(fates: np.ndarray, traced: np.ndarray, outlines: Stones, areas: np.ndarray) -> None:

@@ -95,7 +95,8 @@ def _survey(mask: np.ndarray) -> tuple[_Notches, float]:
     holes = find_regions((blobs.image > 0) & ~mask)
     specks = holes.areas < 0.5 * grain**2
     inner = _notches(holes, np.flatnonzero(~specks), side=1)
-    mask |= holes.paint(specks)
+    in_hole = holes.image > 0
+    mask[in_hole] |= specks[holes.image[in_hole] - 1]
     return _Notches(*map(np.concatenate, zip(outer, inner, strict=True))), grain
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from mesolith.imaging.filters import blurred, extreme
 from mesolith.imaging.lighting import level
 from mesolith.imaging.picture import Choices, Tone, grey, thinned
 from mesolith.imaging.plausibility import implausible
@@ -20,7 +21,7 @@ def binarise(pixels: np.ndarray, choices: Choices) -> tuple[np.ndarray, np.ndarr
         np.subtract(1, flat, out=flat)
     threshold = choices.threshold or _valley(flat)
     # A blurred edge truly lies half way up to its own stone's tone, however light that stone is.
-    half = ndimage.maximum_filter(flat, 2 * _EDGE_REACH + 1)
+    half = extreme(flat, 2 * _EDGE_REACH + 1, np.maximum)
     half *= 0.47
     return flat, flat > half.clip(threshold, max(threshold, 0.62), out=half), tone
 
@@ -42,7 +43,7 @@ def _denoised(image: np.ndarray) -> np.ndarray:
     noise = 1.05 * float(np.median(abs(rows[:, 2:] - rows[:, :-2])))
     contrast = float(np.ptp(np.percentile(rows, [0.2, 99.8]))) - 4 * noise
     width = noise / max(0.035 * contrast, 1e-30) / (2 * np.sqrt(np.pi))
-    return ndimage.gaussian_filter(image, np.clip(width, 0.5, 2.5), truncate=3)
+    return blurred(image, np.clip(width, 0.5, 2.5))
 
 
 def _valley(flat: np.ndarray) -> float:
@@ -69,5 +70,5 @@ def reconstructed(mask: np.ndarray, side: int) -> tuple[np.ndarray, int]:
     """Opening by reconstruction: the blobs that hold a square of ``side``, and how many do not."""
     blobs, count = ndimage.label(mask)
     marked = np.zeros(count + 1, bool)
-    marked[blobs[ndimage.minimum_filter(mask, side)]] = True
+    marked[blobs[extreme(mask, side, np.minimum)]] = True
     return marked[blobs], count - int(marked.sum())

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from mesolith.compiled import kernel
+from mesolith.compiled import in_parallel, kernel
 from mesolith.imaging.regions import Regions
 from mesolith.shapes.polygons import to_polygons
 from mesolith.shapes.stones import Stones, offsets_of
@@ -49,7 +49,8 @@ def without_staircases(outlines: Stones) -> Stones:
 
 def _smoothed(midpoints: np.ndarray, offsets: np.ndarray, areas: np.ndarray) -> Stones:
     points, keep = midpoints.copy(), np.zeros(len(midpoints), bool)
-    _smooth_outlines(midpoints, offsets, areas.astype(np.int64), points, keep)
+    areas = areas.astype(np.int64)
+    in_parallel(_smooth_outlines, len(areas), midpoints, offsets, areas, points, keep, chunk=256)
 
     def outlines() -> Stones:
         return Stones(points[keep].view(float).reshape(-1, 2), offsets_of(keep)[offsets])
@@ -75,6 +76,8 @@ def _uncross(points: np.ndarray, midpoints: np.ndarray, keep: np.ndarray) -> Non
 
 @kernel
 def _smooth_outlines(
+    start: int,
+    stop: int,
     midpoints: np.ndarray,
     offsets: np.ndarray,
     areas: np.ndarray,
@@ -82,11 +85,10 @@ def _smooth_outlines(
     keep: np.ndarray,
 ) -> None:
     """Smooth `points`, a copy of the midpoints, and mark in `keep` those worth a vertex."""
-    rest = np.empty_like(midpoints)
-    for outline in range(len(areas)):
+    for outline in range(start, stop):
         first, end = offsets[outline], offsets[outline + 1]
         raw, smooth = midpoints[first:end], points[first:end]
-        lost, corners = rest[first:end], keep[first:end]
+        lost, corners = np.empty(end - first, np.complex128), keep[first:end]
         n = len(raw)
         _pin_corners(raw, smooth, corners)
         passes = min(_PASSES, n * n // 400 + 1)
