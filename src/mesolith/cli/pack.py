@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from mesolith.api.pack_options import PackOptions
+from mesolith.cli._options import Json, Output, Seed
+from mesolith.cli._output import show
+from mesolith.cli._values import check_not_input
+
+
+def pack(
+    *shapes: str,
+    options: Annotated[PackOptions | None, Parameter(name="*")] = None,
+    output: Output,
+    report: Path | None = None,
+    seed: Seed = None,
+    json: Json = False,
+) -> None:
+    """Pack stones into a 2D or 3D specimen. Lengths are in mm.
+
+    Parameters
+    ----------
+    shapes
+        One or more models or files of stones, or built-in models such as crushed or gravel.
+    report
+        Also write an HTML report.
+    """
+    import mesolith
+    from mesolith.api.pack import prepare
+
+    options = options or PackOptions()
+    recipe = prepare(shapes, **options.arguments())
+    for source in (*shapes, options.grading or "", options.polygon or ""):
+        check_not_input(output, Path(source))
+    # The other formats' modules would take a good part of a quick run to load.
+    is_own_format = output.suffix.lower() == ".npz"
+    if not is_own_format:
+        from mesolith.api.write import check_write
+
+        check_write(output, recipe.domain, [source.name for source in recipe.sources])
+    if report:
+        from mesolith.reports.page import check_output
+
+        check_output(report)
+    specimen = recipe.run(seed)
+    if is_own_format:
+        specimen.save(output)
+    else:
+        mesolith.write(output, specimen)
+    if report:
+        mesolith.write(report, specimen)
+    show(specimen.summary() | {"output": output, "report": report}, json)

@@ -1,0 +1,171 @@
+"""Stones in a mould, with the moves that a packing is made of."""
+
+import numpy as np
+
+from mesolith.compiled import in_parallel
+from mesolith.packing import contacts as overlap
+from mesolith.packing.bodies import Bodies
+from mesolith.packing.contacts import DISTANCE, REMEMBERED, WALL, Contacts, Poses, Scratch
+from mesolith.packing.descent import Descent
+from mesolith.packing.mould import Mould
+from mesolith.packing.saw import Saw
+from mesolith.packing.voids import Search, place
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.neighbours import close_pairs, empty_cells, fill, scratch_for
+
+# Lengths, as shares of a stone's radius.
+_LONGEST_STEP = 0.3
+_PROBE_SKIN = 0.06
+_LIST_SKIN = 0.3
+_LEVER = 0.4
+
+
+class Assembly:
+    """Stones, coarsest first, of which the first ``count`` have been placed.
+
+    Attributes
+    ----------
+    spacing : (n,) about the distance between a stone's probes, which its table's errors go with
+    cushion : how much further apart than the gap stones are pushed, as a share of ``spacing``
+    widened : further margins that exact tests called for, by the ``keys`` of the contacts
+    scale : the factor by which all stones are shrunk for the time being
+    energy, depths, loads : the overlap energy, and each stone's deepest overlap and summed force
+    iterations : how often the energy has been evaluated
+    """
+
+    def __init__(
+        self, stones: Stones, mould: Mould, turns: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """``stones`` lie about the origin along their axes; ``turns`` are orientations to try."""
+        self.stones, self.mould, self.rng, self._turns = stones, mould, rng, turns
+        self.sizes, self.amounts = stones.properties["size"], stones.properties["amount"]
+        is_pore = stones.properties["pore"]
+        self.saw = Saw(stones, mould) if mould.domain.is_sawn else None
+        self.bodies = Bodies.of(stones, np.sqrt(self.sizes / self.sizes[~is_pore].min()))
+        self.radii = self.bodies.radii
+        self.spacing = self.radii * np.pi / 2 / self.bodies.across
+        total = len(stones)
+        self.poses = Poses(np.zeros((total, 3)), np.zeros((total, 3, 3)), np.zeros(total))
+        self.count = self.iterations = 0
+        self.cushion, self.scale = 0.0, 1.0
+        self.widened: dict[int, float] = {}
+
+    def place(self, which: np.ndarray, points: int, climbs: int, tries: int) -> None:
+        """Put new stones, or move placed ones, into voids. See `Search` for the numbers."""
+        mould = self.mould
+        self.count = max(self.count, int(which.max()) + 1)
+        radii = self.radii[: self.count]
+        cells = empty_cells(*mould.box, radii)
+        fill(cells, np.delete(np.arange(self.count), which), self.poses.centres, self.radii)
+        state = self.rng.integers(2**63, size=1, dtype=np.uint64)
+        setting = mould.gap, mould.cover, mould.high - mould.low, self._turns, state
+        search = Search(points, climbs, tries, *setting, *scratch_for(cells), Scratch.new())
+        place(self.bodies, mould.walls, self.poses, cells, search, which)
+        base, moved = len(self.radii) + 1, set(which.tolist())
+        self.widened = {
+            key: extra
+            for key, extra in self.widened.items()
+            if key // base not in moved and key % base - 1 not in moved
+        }
+        typical = np.sqrt(radii * np.median(radii))
+        self._skin = _PROBE_SKIN * np.median(radii)
+        self._leeway, self._longest = _LIST_SKIN * typical, _LONGEST_STEP * typical
+        self._list_contacts()
+        # A larger stone has more contacts, which makes it stiffer.
+        levers = np.where(np.arange(6) < 3, 1, _LEVER * radii[:, None])
+        self._descent = Descent((radii.min() / radii[:, None] / levers**2).astype(np.float32))
+
+    def _list_contacts(self) -> None:
+        mould, centres = self.mould, self.poses.centres[: self.count]
+        mould.wrap(centres)
+        self._listed_at = centres.copy()
+        reach = (self.radii + 0.1 * self.spacing)[: self.count] + self._leeway + mould.rounding
+        pairs, shifts = close_pairs(centres, reach + mould.gap / 2, *mould.box)
+        walled = np.flatnonzero(mould.walls.distances(centres)[:, 0] < reach + mould.cover)
+        self.paired = 2 * len(pairs)
+        rows = self.paired + len(walled)
+        self.contacts = Contacts(
+            np.full((rows, 2), WALL),
+            np.zeros((rows, 3)),
+            np.empty(rows),
+            np.empty((rows, REMEMBERED), np.int16),
+            np.zeros(rows, np.int16),
+            np.empty(rows),
+            np.empty((rows, 8)),
+        )
+        self.contacts.pairs[: self.paired] = np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2)
+        self.contacts.shifts[: self.paired] = np.hstack([shifts, -shifts]).reshape(-1, 3)
+        self.contacts.pairs[self.paired :, 0] = walled
+        first, second = self.contacts.pairs.T
+        self.keys = (
+            np.maximum(first, second) * (len(self.radii) + 1) + np.minimum(first, second) + 1
+        )
+        self.contacts.margins[:] = np.nan
+        self.set_margins()
+
+    @property
+    def needed(self) -> np.ndarray:
+        """The distance that each row of the contacts must keep."""
+        paired = np.arange(len(self.keys)) < self.paired
+        return np.where(paired, self.mould.gap, self.mould.cover) + self.mould.rounding
+
+    def set_margins(self) -> None:
+        """Bring the contacts up to date with ``cushion`` and ``widened``."""
+        spacing, (first, second) = np.append(self.spacing, 0), self.contacts.pairs.T
+        margins = self.needed + self.cushion * (spacing[first] + spacing[second]) / 2
+        if self.widened:
+            keys, extras = map(np.array, zip(*sorted(self.widened.items()), strict=True))
+            at = np.minimum(np.searchsorted(keys, self.keys), len(keys) - 1)
+            margins += extras[at] * (keys[at] == self.keys)
+        self.contacts.expiry[margins != self.contacts.margins] = -np.inf
+        self.contacts.margins[:] = margins
+
+    def shrink(self, factor: float) -> None:
+        self.scale *= factor
+        self.contacts.expiry[:] = -np.inf
+
+    def evaluate(self) -> np.ndarray:
+        """Measure the overlap, and return the energy's (count, 6) gradient."""
+        centres = self.poses.centres[: self.count]
+        drift = centres - self._listed_at
+        if (np.einsum("ij,ij->i", drift, drift) > self._leeway**2).any():
+            self._list_contacts()
+        state = self.bodies, self.mould.walls, self.poses, self.contacts, self._skin, self.scale
+
+        def rows(start: int, stop: int) -> None:
+            overlap.evaluate(start, stop, *state, Scratch.new())
+
+        in_parallel(rows, len(self.keys), chunk=8192 if self.bodies.flat else 2048)
+        gradient = np.zeros((self.count, 6))
+        self.depths, self.loads = np.zeros((2, self.count))
+        self.energy = overlap.add_up(self.poses, self.contacts, gradient, self.depths, self.loads)
+        if self.saw:
+            self.mould.wrap(wrapped := centres.copy())
+            self.energy += self.saw.pull(wrapped, gradient)
+        self.iterations += 1
+        return gradient
+
+    def relax(self, steps: int, tolerance: float) -> bool:
+        """Lower the energy. Says whether every depth fell below that share of its ``spacing``."""
+        gradient = self.evaluate()
+        for _ in range(steps):
+            shallow = (self.depths < tolerance * self.spacing[: self.count]).all()
+            if shallow and (self.saw is None or self.saw.met):
+                return True
+            before, level = gradient, self.energy
+            step = self._descent.step(gradient)
+            overlap.move(self.poses, self.radii, step, self._longest)
+            gradient = self.evaluate()
+            for _ in range(3):
+                if self.energy <= level:
+                    break
+                overlap.move(self.poses, self.radii, -0.7 * step, self._longest)
+                step *= 0.3
+                gradient = self.evaluate()
+            self._descent.learn(step, before, gradient)
+        return False
+
+    def table_distances(self, rows: np.ndarray) -> np.ndarray:
+        """By the tables, at pairs' first rows or at rows of walls; infinite if not close."""
+        least = self.contacts.results[:, DISTANCE]
+        return np.minimum(least[rows], least[rows + (rows < self.paired)])

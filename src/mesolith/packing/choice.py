@@ -1,0 +1,143 @@
+"""Choose stones along a sieve curve, from coarse to fine, until they make up an amount."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mesolith.errors import MesolithError
+from mesolith.models.base import ShapeModel
+from mesolith.shapes.layout import lying
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.grading import Grading
+
+MOST_STONES = {2: 1_000_000, 3: 200_000}
+MOST_VERTICES = 150_000_000
+
+# The area or volume of a typical stone of size 1, until some have been drawn.
+_TYPICAL_AMOUNT = {2: 1.05, 3: 0.6}
+_STEPS = 2**13
+_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model or a library, and its share of the stones' area or volume."""
+
+    name: str
+    shapes: ShapeModel | Stones
+    share: float = 1.0
+
+    @cached_property
+    def _library(self) -> Stones:
+        assert isinstance(self.shapes, Stones)
+        return lying(self.shapes).scaled(1 / self.shapes.sizes)
+
+    def draw(self, sizes: np.ndarray, rng: np.random.Generator) -> Stones:
+        """Stones of size 1 along their axes, with the detail that suits about these sizes."""
+        if isinstance(self.shapes, ShapeModel):
+            stones = lying(self.shapes.sample(len(sizes), sizes=sizes, rng=rng)).scaled(1 / sizes)
+        else:
+            # Like cards from a deck: no shape comes twice before all have come once.
+            decks = range(-(-len(sizes) // len(self.shapes)))
+            picks = np.concatenate([rng.permutation(len(self.shapes)) for _ in decks])
+            stones = self._library[picks[: len(sizes)]]
+        bare = replace(stones, unit="mm", view="section", properties={}, metadata={})
+        return replace(bare, attachments={})
+
+
+def _steps(grading: Grading, amount: float, dimension: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sizes at even steps down the curve, and how many squares or cubes come before each."""
+    curve = grading.size_at(100 - (np.arange(_STEPS) + 0.5) * 100 / _STEPS)
+    return curve, np.cumsum(amount / _STEPS / curve**dimension)
+
+
+def check_count(what: str, grading: Grading, amount: float, dimension: int) -> None:
+    """Refuse an amount that would take too many stones or pores."""
+    count = _steps(grading, amount, dimension)[1][-1] / _TYPICAL_AMOUNT[dimension]
+    _check_limit(count, MOST_STONES[dimension], what)
+
+
+def choose(
+    sources: Sequence[Source], grading: Grading, amount: float, rng: np.random.Generator
+) -> Stones:
+    """Stones about the origin along their axes, coarsest first, with ``size``, ``amount``
+    and ``source``.
+
+    Each takes the size that the curve has at the middle of its own step, so the curve is met to
+    half a stone. Shapes are drawn with no regard to size, and none is refused.
+    """
+    dimension = sources[0].shapes.dimension
+    curve, counts = _steps(grading, amount, dimension)
+    typical = _TYPICAL_AMOUNT[dimension]
+    shares = np.array([source.share for source in sources])
+    owed = (amount * shares / shares.sum()).tolist()
+    blocks: list[Stones] = []
+    finished = False
+    while not finished:
+        done = np.interp(1 - sum(owed) / amount, np.arange(_STEPS) / _STEPS, counts)
+        count = min(1.04 * (counts[-1] - done) / typical + 4, _BLOCK)
+        pools = []
+        for source, share in zip(sources, shares / shares.sum(), strict=True):
+            ahead = done + np.arange(int(count * share) + 2) * typical / share
+            pools.append(source.draw(np.interp(ahead, counts, curve), rng))
+        pool = Stones.concatenate(pools)
+        typical = pool.amounts.mean()
+        _check_limit(counts[-1] / typical * pool.vertex_counts.mean(), MOST_VERTICES, "vertices")
+        origins = np.repeat(np.arange(len(sources)), [len(own) for own in pools])
+        picks, sizes, finished = _walk(pool, origins, curve, amount, owed)
+        names = np.array([source.name for source in sources])[origins]
+        taken = pool.with_properties(source=names, amount=pool.amounts)[picks]
+        blocks.append(taken.with_properties(size=sizes))
+
+    unit_amounts = np.concatenate([block.properties.pop("amount") for block in blocks])
+    rough = np.concatenate([block.properties["size"] for block in blocks])
+    for _ in range(6):
+        # The last stone never fits exactly. Its remainder is spread over all sizes.
+        factor = (amount / np.sum(unit_amounts * rough**dimension)) ** (1 / dimension)
+        rough = np.clip(rough * factor, grading.smallest, grading.largest)
+    parts = np.split(rough, np.cumsum([len(block) for block in blocks])[:-1])
+    for block, part in zip(blocks, parts, strict=True):
+        block.vertices[:] *= block.per_vertex(part)[:, None]
+    return Stones.concatenate(blocks).with_properties(
+        size=rough, amount=unit_amounts * rough**dimension
+    )
+
+
+def _walk(
+    pool: Stones, origins: np.ndarray, curve: np.ndarray, total: float, owed: list[float]
+) -> tuple[list[int], list[float], bool]:
+    """Take stones from the pool, each from the source that is furthest behind.
+
+    Updates ``owed``. Returns the stones, their sizes, and whether the total has been reached.
+    """
+    dimension, amounts = pool.dimension, pool.amounts.tolist()
+    queues = [iter(np.flatnonzero(origins == k).tolist()) for k in range(len(owed))]
+    at_start = list(owed)
+    picks: list[int] = []
+    sizes: list[float] = []
+    while True:
+        left = sum(owed)
+        source = max(range(len(owed)), key=lambda k: owed[k] / max(at_start[k], 1e-300))
+        if (pick := next(queues[source], None)) is None:
+            return picks, sizes, False
+        size = 0.0
+        for _ in range(3):
+            middle = 1 - (left - min(amounts[pick] * size**dimension, left) / 2) / total
+            size = curve.item(min(max(int(middle * _STEPS), 0), _STEPS - 1))
+        size = max(min(size, (max(left, 0) / amounts[pick]) ** (1 / dimension)), curve.item(-1))
+        amount = amounts[pick] * size**dimension
+        if left < amount / 2 and left < total * (1 - 1e-9):
+            return picks, sizes, True
+        picks.append(pick)
+        sizes.append(size)
+        owed[source] -= amount
+
+
+def _check_limit(count: float, most: int, what: str) -> None:
+    if count > most:
+        raise MesolithError(
+            f"This specimen would have about {float(f'{count:.2g}'):,.0f} {what}, and the limit is "
+            f"{most:,}. Raise the smallest size (the cut-off), or make the domain smaller."
+        )

@@ -1,0 +1,299 @@
+"""The overlap energy: half the sum of the squared depths of probes that come too close."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mesolith.packing.bodies import ROW, Bodies, surface, surface_distances
+from mesolith.specimens.vectors import (
+    Matrix,
+    Vector,
+    along,
+    cross,
+    dot,
+    inlined,
+    lean,
+    matrix,
+    minus,
+    norm,
+    put,
+    row,
+    times,
+    turned,
+    unturned,
+)
+from mesolith.specimens.walls import Walls, wall_distance
+
+WALL = -1
+# How many close probes a contact can remember.
+REMEMBERED = 32
+# Far from a stone its table can overstate the distance, where a bump stands beside the ray.
+_TRUST = 0.8
+FORCE, TORQUE, ENERGY, DISTANCE = 0, 3, 6, 7
+
+Pose = tuple[Matrix, Vector]
+
+
+class Poses(NamedTuple):
+    centres: np.ndarray  # (n, 3)
+    turns: np.ndarray  # (n, 3, 3) from each stone's own axes to the specimen's
+    travel: np.ndarray  # (n,) a bound on the length of the path of any of the stone's points
+
+
+class Contacts(NamedTuple):
+    """Each row is one stone probing another, or the walls. A pair of stones has two rows."""
+
+    pairs: np.ndarray  # (m, 2) the probing stone, then the probed one or `WALL`
+    shifts: np.ndarray  # (m, 3) to the probed stone's periodic image
+    margins: np.ndarray  # (m,) the distance below which a probe is pushed away
+    close: np.ndarray  # (m, REMEMBERED) the probes that were near at the last scan
+    counts: np.ndarray  # (m,) how many
+    expiry: np.ndarray  # (m,) the two stones' travel at which other probes may have come near
+    results: np.ndarray  # (m, 8) gradient by the prober's place and turn, energy, least distance
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    work: np.ndarray  # see `surface_distances`
+    close: np.ndarray  # numbers of probes
+
+    @classmethod
+    def new(cls) -> "Scratch":
+        return cls(np.zeros(4 * ROW, np.float32), np.empty(ROW, np.int16))
+
+
+@inlined
+def _distance(bodies: Bodies, walls: Walls, target: int, point: Vector) -> tuple[float, Vector]:
+    if target == WALL:
+        return wall_distance(walls, point)
+    distance, gradient, _ = surface(bodies, target, point)
+    return distance, gradient
+
+
+@inlined
+def _stage(work: np.ndarray, slot: int, points: np.ndarray, index: int) -> None:
+    source = np.uint64(index)
+    for axis in range(3):
+        work[np.uint64(axis * ROW + slot)] = points[source, axis]
+
+
+@inlined
+def _measure(
+    bodies: Bodies, walls: Walls, target: int, pose: Pose, work: np.ndarray, count: int
+) -> None:
+    """Turn the points staged in ``work`` into their distances from the target."""
+    if target != WALL:
+        surface_distances(bodies, target, pose[0], pose[1], work, count)
+        return
+    for k in range(count):
+        point = np.float64(work[k]), np.float64(work[ROW + k]), np.float64(work[2 * ROW + k])
+        work[k] = wall_distance(walls, along(pose[1], 1.0, turned(pose[0], point)))[0]
+
+
+@inlined
+def scan(
+    bodies: Bodies,
+    walls: Walls,
+    stone: int,
+    target: int,
+    pose: Pose,
+    horizon: float,
+    scratch: Scratch,
+) -> tuple[int, float]:
+    """List the probes of patches that may be within ``horizon`` of the target.
+
+    ``pose`` is the stone's, in the target's frame. Returns the count of those probes, and a
+    distance that all others exceed.
+    """
+    trust = 1.0 if target == WALL else _TRUST
+    rest = trust * _distance(bodies, walls, target, pose[1])[0] - bodies.radii[stone]
+    if rest > horizon:
+        return 0, rest
+    patches, work = bodies.patches[stone], scratch.work
+    each = (bodies.starts[stone + 1] - bodies.starts[stone]) // len(patches)
+    for patch in range(len(patches)):
+        _stage(work, patch, patches, patch)
+    _measure(bodies, walls, target, pose, work, len(patches))
+    other = times(-1.0, unturned(pose[0], pose[1]))
+    count, rest = 0, np.inf
+    for patch in range(len(patches)):
+        clear = trust * work[patch] - patches[patch, 3]
+        if clear < horizon and target != WALL:
+            ball = bodies.radii[target] + patches[patch, 3]
+            clear = max(clear, norm(minus(row(patches, patch), other)) - ball)
+        if clear >= horizon:
+            rest = min(rest, clear)
+            continue
+        for probe in range(patch * each, (patch + 1) * each):
+            scratch.close[np.uint64(count)] = probe
+            count += 1
+    return count, rest
+
+
+@inlined
+def narrow(
+    bodies: Bodies,
+    walls: Walls,
+    stone: int,
+    target: int,
+    pose: Pose,
+    horizon: float,
+    scratch: Scratch,
+    count: int,
+) -> tuple[int, float]:
+    """Keep, of the listed probes, those within ``horizon``, with their distances in ``work``.
+
+    Returns their count, and the least distance of the others.
+    """
+    work, close, first = scratch.work, scratch.close, bodies.starts[stone]
+    for k in range(count):
+        _stage(work, k, bodies.probes, first + close[k])
+    _measure(bodies, walls, target, pose, work, count)
+    kept, rest = 0, np.inf
+    for k in range(count):
+        distance = work[k]
+        close[np.uint64(kept)], work[np.uint64(kept)] = close[k], distance
+        kept += distance < horizon
+        rest = min(rest, np.inf if distance < horizon else distance)
+    return kept, rest
+
+
+@inlined
+def _push(
+    bodies: Bodies,
+    walls: Walls,
+    stone: int,
+    target: int,
+    pose: Pose,
+    margin: float,
+    scratch: Scratch,
+    count: int,
+) -> tuple[Vector, Vector, float, float]:
+    """After `narrow`: the gradient by place and by turn, the energy, and the least distance."""
+    force = torque = (0.0, 0.0, 0.0)
+    energy, least = 0.0, np.inf
+    for k in range(count):
+        least = min(least, scratch.work[k])
+        depth = margin - scratch.work[k]
+        if depth > 0:
+            arm = turned(pose[0], row(bodies.probes, bodies.starts[stone] + scratch.close[k]))
+            gradient = _distance(bodies, walls, target, along(pose[1], 1.0, arm))[1]
+            energy += 0.5 * depth * depth
+            force = along(force, -depth, gradient)
+            torque = along(torque, -depth, cross(arm, gradient))
+    return force, torque, energy, least
+
+
+@inlined
+def seen_by(frame: Matrix, origin: Vector, turn: Matrix, centre: Vector) -> Pose:
+    """A pose in the frame of another."""
+    x = unturned(turn, (frame[0][0], frame[1][0], frame[2][0]))
+    y = unturned(turn, (frame[0][1], frame[1][1], frame[2][1]))
+    z = unturned(turn, (frame[0][2], frame[1][2], frame[2][2]))
+    return (x, y, z), unturned(frame, minus(centre, origin))
+
+
+@lean
+def evaluate(
+    start: int,
+    stop: int,
+    bodies: Bodies,
+    walls: Walls,
+    poses: Poses,
+    contacts: Contacts,
+    skin: float,
+    scale: float,
+    scratch: Scratch,
+) -> None:
+    """Fill rows of the results, with every stone at ``scale`` times its size."""
+    results = contacts.results
+    for k in range(start, stop):
+        stone, target = contacts.pairs[k, 0], contacts.pairs[k, 1]
+        travel = poses.travel[stone] + (0.0 if target == WALL else poses.travel[target])
+        count, close = np.int64(contacts.counts[k]), contacts.close[k]
+        stale = travel >= contacts.expiry[k]
+        if count == 0 and not stale:
+            continue
+        turn, centre = matrix(poses.turns, stone), row(poses.centres, stone)
+        # Stones are met in the target's own units, walls in the specimen's.
+        if target == WALL:
+            frame, unit = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), 1.0
+            turn = times(scale, turn[0]), times(scale, turn[1]), times(scale, turn[2])
+        else:
+            frame, unit = matrix(poses.turns, target), scale
+            origin = along(row(poses.centres, target), 1.0, row(contacts.shifts, k))
+            turn, centre = seen_by(frame, origin, turn, centre)
+            centre = times(1 / scale, centre)
+        pose, margin, rest = (turn, centre), contacts.margins[k] / unit, 0.0
+        if stale:
+            count, rest = scan(bodies, walls, stone, target, pose, margin + skin, scratch)
+        else:
+            for probe in range(count):
+                scratch.close[probe] = close[probe]
+        count, beyond = narrow(bodies, walls, stone, target, pose, margin + skin, scratch, count)
+        if stale:
+            clear = _TRUST * unit * (min(rest, beyond) - margin)
+            contacts.expiry[k] = travel + clear if count <= REMEMBERED else -np.inf
+            contacts.counts[k] = min(count, REMEMBERED)
+            for probe in range(contacts.counts[k]):
+                close[probe] = scratch.close[probe]
+        force, torque, energy, least = _push(
+            bodies, walls, stone, target, pose, margin, scratch, count
+        )
+        put(results, k, np.int64(FORCE), times(unit, turned(frame, force)))
+        put(results, k, np.int64(TORQUE), times(unit * unit, turned(frame, torque)))
+        results[k, ENERGY], results[k, DISTANCE] = unit * unit * energy, unit * least
+
+
+@lean
+def add_up(
+    poses: Poses, contacts: Contacts, gradient: np.ndarray, depths: np.ndarray, loads: np.ndarray
+) -> float:
+    """Fill each stone's (n, 6) gradient, deepest overlap and sum of forces. Returns the energy.
+
+    One thread adds in the rows' order, so the sums do not depend on the thread count.
+    """
+    results, energy = contacts.results, 0.0
+    for k in range(len(results)):
+        if results[k, ENERGY] == 0:
+            continue
+        energy += results[k, ENERGY]
+        force = row(results, k)
+        torque = (results[k, TORQUE], results[k, TORQUE + 1], results[k, TORQUE + 2])
+        for side in range(2):
+            stone = contacts.pairs[k, side]
+            if stone == WALL:
+                break
+            if side:
+                origin = along(row(poses.centres, stone), 1.0, row(contacts.shifts, k))
+                arm = minus(row(poses.centres, contacts.pairs[k, 0]), origin)
+                force, torque = times(-1.0, force), minus(cross(force, arm), torque)
+            for axis in range(3):
+                gradient[stone, axis] += force[axis]
+                gradient[stone, 3 + axis] += torque[axis]
+            depths[stone] = max(depths[stone], contacts.margins[k] - results[k, DISTANCE])
+            loads[stone] += np.sqrt(dot(force, force))
+    return energy
+
+
+@lean
+def move(poses: Poses, radii: np.ndarray, steps: np.ndarray, longest: np.ndarray) -> None:
+    """Shift and turn each stone by a row of the (n, 6) ``steps``, which is first cut to length."""
+    turns = poses.turns
+    for stone in range(len(steps)):
+        shift, spin = row(steps, stone), (steps[stone, 3], steps[stone, 4], steps[stone, 5])
+        length = norm(shift) + radii[stone] * norm(spin)
+        share = min(1.0, longest[stone] / (length + 1e-300))
+        for k in range(6):
+            steps[stone, k] *= share
+        poses.travel[stone] += share * length
+        put(poses.centres, stone, np.int64(0), along(row(poses.centres, stone), share, shift))
+        # Cayley's formula gives an exact rotation with no sine.
+        half = times(share / 2, spin)
+        factor = 2 / (1 + dot(half, half))
+        for k in range(3):
+            axis = (turns[stone, 0, k], turns[stone, 1, k], turns[stone, 2, k])
+            swept = cross(half, axis)
+            axis = along(axis, factor, along(swept, 1.0, cross(half, swept)))
+            turns[stone, 0, k], turns[stone, 1, k], turns[stone, 2, k] = axis

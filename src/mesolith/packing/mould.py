@@ -1,0 +1,45 @@
+"""The space that is filled, which is larger than the domain where that is sawn from it."""
+
+import numpy as np
+
+from mesolith.specimens.domain import Domain
+from mesolith.specimens.grading import Grading
+from mesolith.specimens.vectors import padded
+from mesolith.specimens.walls import Walls
+
+# The share of a coordinate that a file in single precision may change a distance by.
+_ROUNDING = 4e-7
+
+
+class Mould:
+    """A domain's walls, in a box that is periodic wherever the domain has none.
+
+    Beyond sawn edges the box goes on for the largest size, so that the cut meets stones
+    as it would in a large block.
+    """
+
+    def __init__(self, domain: Domain, grading: Grading, gap: float, cover: float) -> None:
+        self.domain, self.gap, self.cover = domain, float(gap), float(cover)
+        self.walls, self.sieves = Walls.of(domain), grading.test_sieves
+        low, high = domain.bounds
+        if domain.edges[0] == "cast" and domain.edges[1] == "cast":
+            low[:2], high[:2] = np.reshape(domain.mould.bounds, (2, 2))
+        beyond = grading.largest * np.equal(domain.edges, "sawn")
+        self.low, self.high = padded(low - beyond), padded(high + beyond)
+        extent = self.high - self.low
+        self.period = extent * padded(np.not_equal(domain.edges, "cast"))
+        plan = extent[0] * extent[1] if self.period[:2].any() else domain.mould.area
+        self.amount = plan * (extent[2] or 1) - domain.bar_amount
+        self.rounding = _ROUNDING * np.abs([self.low, self.high]).max()
+
+    @property
+    def box(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lowest corner, the highest corner and the period, each (3,)."""
+        return self.low, self.high, self.period
+
+    def wrap(self, points: np.ndarray) -> None:
+        """Bring (n, 3) points into the box along its periodic axes, in place."""
+        for axis in np.flatnonzero(self.period):
+            points[:, axis] = (
+                self.low[axis] + (points[:, axis] - self.low[axis]) % self.period[axis]
+            )

@@ -1,0 +1,116 @@
+"""The exact test of the geometry that is handed out, and the remedy where it fails."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mesolith.compiled import in_parallel
+from mesolith.packing.assembly import Assembly
+from mesolith.packing.contacts import Poses
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.distances import Skins, distances
+from mesolith.specimens.vectors import along, lean, matrix, row, turned
+from mesolith.specimens.walls import covers
+
+# Shares of the tables' spacing: how far past the gap a test looks, and by how much a table's
+# error may change before its pair is tested again between thorough tests.
+_LOOK_AHEAD = 0.1
+_DRIFT = 0.02
+
+
+class Proof:
+    """Tests an assembly, and remembers the results while its list of contacts lasts."""
+
+    def __init__(self, assembly: Assembly) -> None:
+        self._assembly = assembly
+        self._vertices = np.empty_like(assembly.stones.vertices)
+        self._keys = np.empty(0)
+
+    def posed(self) -> Stones:
+        """The stones where they lie now. The next call writes over the vertices."""
+        stones, poses = self._assembly.stones, self._assembly.poses
+        in_parallel(_pose, len(stones), Skins.of(stones), poses, self._vertices, chunk=8192)
+        return replace(stones, vertices=self._vertices)
+
+    def faults(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of the contacts that are too close, and their distances. None means that none is.
+
+        A pair is passed over only if its stones have moved less than it had to spare.
+        """
+        assembly = self._assembly
+        keys, stones = assembly.keys, self.posed()
+        rows = np.r_[0 : assembly.paired : 2, assembly.paired : len(keys)]
+        if keys is not self._keys:
+            self._keys, self._errors = keys, np.zeros(len(keys))
+            self._safe_until = np.full(len(keys), -np.inf)
+        pairs, needed = assembly.contacts.pairs[rows], assembly.needed[rows]
+        travel = np.append(assembly.poses.travel, 0)[pairs].sum(axis=1)
+        spacing, rough = assembly.spacing[pairs[:, 0]], assembly.table_distances(rows)
+        open_rows = travel > self._safe_until[rows]
+        likely = rough - self._errors[rows] < needed + _DRIFT * spacing
+        # Until those that are likely to fail pass, the others' tests would not last.
+        for chosen in (open_rows & likely & (self._errors[rows] > 0), open_rows):
+            reach = (needed + _LOOK_AHEAD * spacing)[chosen]
+            found = self._measure(stones, rows[chosen], reach)
+            spare = found - needed[chosen]
+            self._safe_until[rows[chosen]] = travel[chosen] + spare
+            self._errors[rows[chosen]] = np.minimum(rough[chosen], 2 * reach) - found
+            if (spare < 0).any():
+                break
+        return rows[chosen][spare < 0], found[spare < 0]
+
+    def _measure(self, stones: Stones, rows: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        assembly, mould = self._assembly, self._assembly.mould
+        paired = np.count_nonzero(rows < assembly.paired)
+        pairs, shifts = assembly.contacts.pairs[rows], assembly.contacts.shifts[rows[:paired]]
+        normals, clear = _between_hulls(assembly, pairs[:paired], shifts)
+        found, near = np.append(clear, reach[paired:]), np.flatnonzero(clear < reach[:paired])
+        skins = Skins.of(stones)
+        found[near] = distances(skins, skins, pairs[near], shifts[near], normals[near], reach[near])
+        found[paired:] = covers(stones, pairs[paired:, 0].copy(), mould.domain, mould.walls)
+        return found
+
+    def widen(self, rows: np.ndarray, found: np.ndarray, tolerance: float) -> np.ndarray:
+        """Widen the margins of `faults` by the tables' errors. Returns stones that are stuck."""
+        assembly = self._assembly
+        smaller = assembly.contacts.pairs[rows].max(axis=1)
+        margins, spacing = assembly.contacts.margins[rows], assembly.spacing[smaller]
+        errors = np.minimum(assembly.table_distances(rows), margins + spacing) - found
+        slack = spacing * (1.5 * tolerance + 0.1 * (found == 0))
+        extras = np.maximum(
+            assembly.needed[rows] + errors + slack - margins, spacing * tolerance / 2
+        )
+        keys = assembly.keys[rows].tolist()
+        for key, extra in zip(keys, extras.tolist(), strict=True):
+            assembly.widened[key] = assembly.widened.get(key, 0) + extra
+        assembly.set_margins()
+        totals = np.array([assembly.widened[key] for key in keys])
+        return np.unique(smaller[totals > 0.5 * assembly.radii[smaller]])
+
+
+def _between_hulls(
+    assembly: Assembly, pairs: np.ndarray, shifts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The direction in which each pair's ellipsoids face, and a lower bound on its distance."""
+    poses, bodies = assembly.poses, assembly.bodies
+    axes = poses.turns * (bodies.ellipsoids[:, None] / bodies.squeeze)[:, None]
+    shapes = np.einsum("nik,njk->nij", axes, axes)
+    apart = poses.centres[pairs[:, 1]] + shifts - poses.centres[pairs[:, 0]]
+    first, second = shapes[pairs[:, 0]], shapes[pairs[:, 1]]
+    radii = assembly.radii[pairs][:, :, None, None]
+    x, y, z = (first / radii[:, 0] + second / radii[:, 1]).transpose(1, 0, 2)
+    normals = np.cross(y, z) * apart[:, :1] + np.cross(z, x) * apart[:, 1:2]
+    normals += np.cross(x, y) * apart[:, 2:]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
+    reaches = (np.sqrt(np.einsum("ni,nij,nj->n", normals, s, normals)) for s in (first, second))
+    return normals, np.einsum("ni,ni->n", normals, apart) - sum(reaches)
+
+
+@lean
+def _pose(start: int, stop: int, skins: Skins, poses: Poses, posed: np.ndarray) -> None:
+    for stone in range(start, stop):
+        turn, centre = matrix(poses.turns, stone), row(poses.centres, stone)
+        for vertex in range(skins.offsets[stone], skins.offsets[stone + 1]):
+            point = along(centre, 1.0, turned(turn, row(skins.vertices, vertex)))
+            for axis in range(posed.shape[1]):
+                posed[vertex, axis] = point[axis]

@@ -1,0 +1,215 @@
+"""What is to be packed, checked, and the attempts that turn it into a specimen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import shapely
+
+from mesolith.errors import MesolithError, note
+from mesolith.packing.assembly import Assembly
+from mesolith.packing.choice import Source, check_count, choose
+from mesolith.packing.mould import Mould
+from mesolith.packing.orientation import Alignment, draw_turns
+from mesolith.packing.settling import free_scale, pour, settle
+from mesolith.seeds import Rng, seeded
+from mesolith.shapes import radial, spheres
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.domain import Domain
+from mesolith.specimens.grading import Grading
+from mesolith.specimens.pieces import inside_amounts
+from mesolith.specimens.specimen import Specimen
+
+# No aggregate is finer than this many mm, and no specimen shorter: such numbers are metres.
+_FINEST, _SHORTEST = 0.1, 1.0
+# Beyond this, a specimen of few stones gets a note.
+_FRACTION_TOLERANCE = 0.002
+_ATTEMPTS = 4
+# Most mixes jam a little below this fraction, so a first try there shows where.
+_OVERFULL = {2: 0.86, 3: 0.64}
+# Long settling gains less than this over what that try shows.
+_GAIN = 0.06
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything about a specimen but its seed. `mesolith.pack` explains the fields."""
+
+    sources: Sequence[Source]
+    domain: Domain
+    grading: Grading
+    fraction: float | Literal["max"]
+    gap: float
+    cover: float
+    pore_sizes: Grading
+    porosity: float = 0.0
+    alignment: Alignment | None = None
+    effort: int = 5000
+
+    def __post_init__(self) -> None:
+        if self.fraction != "max" and (isinstance(self.fraction, str) or not 0 < self.fraction < 1):
+            raise MesolithError(
+                f"The fraction is {self.fraction}. Give a share between 0 and 1, such as 0.6 for "
+                "60%, or 'max'."
+            )
+        for name in ("gap", "cover"):
+            if not 0 <= getattr(self, name) < np.inf:
+                raise MesolithError(f"The {name} is {getattr(self, name):g}. Give 0 mm or more.")
+        if not 0 <= self.porosity < 0.5:
+            raise MesolithError(
+                f"The porosity is {self.porosity:g}. Give 0 to 0.5, such as 0.02 for 2%."
+            )
+        if self.effort < 100:
+            raise MesolithError(f"An effort of {self.effort} is too low. Give 100 or more.")
+        if self.alignment and len(self.alignment.direction) != self.domain.dimension:
+            raise MesolithError(
+                f"The direction {self.alignment.direction} needs {self.domain.dimension} numbers."
+            )
+        self._check(
+            "stones", self.grading, self._overfull if self.fraction == "max" else self.fraction
+        )
+        if self.porosity:
+            self._check("pores", self.pore_sizes, self.porosity)
+
+    def _check(self, what: str, grading: Grading, share: float) -> None:
+        domain, largest = self.domain, grading.largest
+        lengths = np.ptp(domain.bounds, axis=0)
+        if lengths.max() < _SHORTEST or largest < _FINEST / (10 if what == "pores" else 1):
+            raise MesolithError(
+                f"A domain {lengths.max():g} long with {what} up to {largest:g} looks like metres. "
+                "Give every length in mm: multiply metres by 1000."
+            )
+        room = lengths - np.select(
+            [np.equal(domain.edges, "cast"), domain.period > 0], [2 * self.cover, self.gap]
+        )
+        if domain.edges[0] == "cast" and not domain.is_box:
+            room[0] = 2 * (shapely.maximum_inscribed_circle(domain.mould).length - self.cover)
+        # A slice can be sawn thinner than its stones.
+        if largest >= room[np.not_equal(domain.edges, "sawn")].min(initial=room.max()):
+            raise MesolithError(
+                f"The {what} of up to {largest:g} mm do not fit in the domain ({domain}), which "
+                f"has room for {max(room.min(), 0):.4g} mm. Use a larger domain, smaller {what} or "
+                "less cover, and give every length in mm."
+            )
+        if self.gap > 2 * largest and what == "stones":
+            raise MesolithError(
+                f"A gap of {self.gap:g} mm is more than twice the largest stone. Give it in mm."
+            )
+        check_count(what, grading, share * self._mould.amount, domain.dimension)
+
+    @cached_property
+    def _mould(self) -> Mould:
+        return Mould(self.domain, self.grading, self.gap, self.cover)
+
+    @property
+    def _overfull(self) -> float:
+        return _OVERFULL[self.domain.dimension] - self.porosity
+
+    def run(self, rng: Rng = None) -> Specimen:
+        """The specimen for a seed, or an error that says what can be reached."""
+        generator, seed = seeded(rng)
+        if self.fraction == "max":
+            posed, fraction, spent = self._densest(generator)
+        else:
+            fraction = float(self.fraction)
+            posed, spent = self._packed(fraction, generator)
+        is_pore = posed.properties["pore"]
+        held = posed.properties["amount"][~is_pore].sum() / self._mould.amount
+        if abs(held - fraction) > _FRACTION_TOLERANCE:
+            note(
+                f"A whole number of stones of these sizes gives a fraction of {held:.4f}, not "
+                f"{fraction:g}. A larger domain or a wider range of sizes comes closer."
+            )
+        stones = replace(posed, properties={"source": posed.properties["source"]})
+        kept = np.ones(len(stones), bool)
+        if self.domain.is_sawn:
+            kept = inside_amounts(stones, self.domain) > 0
+        pores = replace(stones[kept & is_pore], properties={})
+        kept &= ~is_pore
+        asked: dict[str, Any] = {"target_fraction": fraction, "gap_mm": self.gap}
+        asked |= {"cover_mm": self.cover, "target_porosity": self.porosity or None}
+        asked |= {"aligned": self.alignment and vars(self.alignment)}
+        asked |= {"iterations": spent, "seed": seed}
+        return Specimen(
+            self.domain, stones if kept.all() else stones[kept], pores, self.grading, asked
+        )
+
+    def _chosen(self, fraction: float, rng: np.random.Generator) -> Stones:
+        stones = choose(self.sources, self.grading, fraction * self._mould.amount, rng)
+        stones = stones.with_properties(pore=False)
+        if not self.porosity:
+            return stones
+        if self.domain.dimension == 2:
+            air = Source("pore", radial.from_radii(np.ones((1, 64))))
+        else:
+            air = Source("pore", spheres.from_radii(np.ones((1, 162))))
+        pores = choose([air], self.pore_sizes, self.porosity * self._mould.amount, rng)
+        return Stones.concatenate([stones, pores.with_properties(pore=True)])
+
+    def _poured(self, stones: Stones, rng: np.random.Generator) -> Assembly:
+        count = min(1000 + 4 * len(stones), 100_000)
+        turns = draw_turns(count, stones.dimension, self.alignment, rng)
+        assembly = Assembly(stones, self._mould, turns, rng)
+        pour(assembly)
+        return assembly
+
+    def _jamming_point(self, rng: np.random.Generator) -> tuple[float, int]:
+        """A fraction that these stones reach with ease, and the iterations that it took to find."""
+        assembly = self._poured(self._chosen(self._overfull, rng), rng)
+        limit = self._overfull * free_scale(assembly) ** self.domain.dimension
+        return limit, assembly.iterations
+
+    def _packed(self, fraction: float, rng: np.random.Generator) -> tuple[Stones, int]:
+        spent = 0
+        if fraction > self._overfull:
+            # Deep overlap is slow to work on, and says little about what can be reached.
+            limit, spent = self._jamming_point(rng)
+            if limit < self._overfull and limit + _GAIN < fraction:
+                raise _unreachable(fraction, limit, spent)
+        stones = self._chosen(fraction, rng)
+        for _ in range(_ATTEMPTS):
+            assembly = self._poured(stones, rng)
+            posed = settle(assembly, self.effort - spent)
+            spent += assembly.iterations
+            if posed is not None:
+                return posed, spent
+            limit = fraction * free_scale(assembly) ** self.domain.dimension
+            # Where only a few stones are stuck, pouring the same stones again may do.
+            if limit < fraction or spent >= self.effort:
+                break
+        raise _unreachable(fraction, limit, spent)
+
+    def _densest(self, rng: np.random.Generator) -> tuple[Stones, float, int]:
+        """The densest packing that a ladder of attempts reaches within the effort."""
+        fraction, spent = self._jamming_point(rng)
+        low, high, stride, best = 0.0, 1.0, 0.01, None
+        while low < (fraction := round(fraction, 3)) < high and not (best and spent >= self.effort):
+            assembly = self._poured(self._chosen(fraction, rng), rng)
+            posed = settle(assembly, self.effort - spent if best else self.effort // 2)
+            spent += assembly.iterations
+            if posed is not None:
+                best, low = posed, fraction
+                rise = 0.02 if assembly.iterations < 300 else 0.01
+                fraction = min(fraction + rise, (low + high) / 2)
+            else:
+                high, stride = fraction, 2 * stride
+                fraction = max(fraction - stride, (low + high) / 2)
+        if best is None:
+            raise MesolithError(
+                f"No packing of these stones fits in the domain ({self.domain}). Use a larger "
+                "domain, smaller stones, or less gap and cover."
+            )
+        return best, low, spent
+
+
+def _unreachable(fraction: float, limit: float, spent: int) -> MesolithError:
+    reach = "A few stones find no place: they may be too long for the domain."
+    if limit < fraction:
+        reach = f"About {max(np.floor(100 * limit - 0.5), 1) / 100:.2f} can be."
+    return MesolithError(
+        f"The fraction {fraction:.4g} cannot be reached: stones still overlap after {spent} "
+        f"iterations. {reach} Ask for less, or for the fraction 'max' to get the most that can be "
+        "reached, or use a smaller gap or cover, a wider grading, a larger domain or more effort."
+    )

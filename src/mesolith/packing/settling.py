@@ -1,0 +1,110 @@
+"""The order of the moves: pour the stones in from coarse to fine, then settle them."""
+
+from itertools import count
+
+import numpy as np
+
+from mesolith.packing.assembly import Assembly
+from mesolith.packing.contacts import DISTANCE
+from mesolith.packing.proof import Proof
+from mesolith.progress import track
+from mesolith.shapes.stones import Stones
+
+# The shares of the stones' amount after which those poured so far are pushed apart.
+_LAYERS = (0.5, 0.75, 0.9)
+_SAWN_LAYERS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
+# Points, climbs and orientations that a search for a void tries.
+_QUICK_SEARCH, _SEARCH, _LONG_SEARCH = (30, 10, 6), (300, 30, 20), (3000, 60, 40)
+# A wide cushion ends the work early. It is given up, by halves, where there is no room for it.
+_FIRST_CUSHION, _LAST_CUSHION = {2: 0.3, 3: 0.16}, 0.012
+# Steps between two decisions, and how many such rounds may pass with no progress.
+_ROUND, _PATIENCE = 25, 24
+# Depths as shares of the size: of a locked stone, and of the median one where there is no hope.
+_LOCKED, _HOPELESS = 0.15, 0.015
+
+
+def pour(assembly: Assembly) -> None:
+    """Place every stone, so that the finer ones go into the voids between the coarser."""
+    stones = assembly.stones
+    assembly.cushion = _FIRST_CUSHION[stones.dimension]
+    amounts = np.cumsum(assembly.amounts[~stones.properties["pore"]])
+    layers = np.multiply(_SAWN_LAYERS if assembly.saw else _LAYERS, amounts[-1])
+    for end in np.unique([*np.searchsorted(amounts, layers) + 1, len(amounts), len(stones)]):
+        assembly.place(np.arange(assembly.count, end), *_QUICK_SEARCH)
+        for _ in range(8):
+            steps = _ROUND if assembly.saw else 10
+            if assembly.relax(steps, 0.3) or not len(locked := _locked(assembly)):
+                break
+            assembly.place(locked, *_SEARCH)
+
+
+def settle(assembly: Assembly, iterations: int) -> Stones | None:
+    """The stones once they pass the exact test, or None if they jam or the iterations run out."""
+    proof, saw = Proof(assembly), assembly.saw
+    energies: list[float] = []
+    for _ in track(count(), "Packing"):
+        if assembly.iterations > iterations:
+            break
+        tolerance = max(assembly.cushion, _LAST_CUSHION) / 2
+        if assembly.relax(_ROUND, tolerance):
+            rows, found = proof.faults()
+            if not len(rows):
+                if saw is None or saw.confirm(proof.posed()):
+                    return proof.posed()
+            elif len(stuck := proof.widen(rows, found, tolerance)):
+                assembly.place(stuck, *_SEARCH)
+            energies.clear()
+            continue
+        energies.append(assembly.energy)
+        kept = energies[-1] / (energies[-2] + 1e-300) if len(energies) > 1 else 0
+        stalled = min(energies[-_PATIENCE:]) > 0.8 * min(energies[:-_PATIENCE], default=np.inf)
+        if stalled or (kept > 0.8 and len(energies) > 4 and _strain(assembly) > _HOPELESS):
+            break
+        if kept > 0.5 and saw and not saw.met:
+            saw.relent()
+        if len(locked := _locked(assembly)):
+            assembly.place(locked, *_SEARCH)
+        if kept > 0.5 and assembly.cushion > _LAST_CUSHION:
+            assembly.cushion /= 2
+            assembly.set_margins()
+        elif kept > 0.7 and not len(locked):
+            assembly.place(_squeezed(assembly), *_LONG_SEARCH)
+    return None
+
+
+def free_scale(assembly: Assembly) -> float:
+    """The factor by which jammed stones must shrink to come free. It spoils the assembly."""
+    assembly.saw, assembly.widened, assembly.cushion = None, {}, _LAST_CUSHION
+    assembly.set_margins()
+    for _ in range(60):
+        assembly.relax(_ROUND // 2, 0)
+        if (strain := _strain(assembly)) < 5e-4:
+            break
+        assembly.shrink(1 - min(0.4 * strain + 0.002, 0.05))
+    return assembly.scale
+
+
+def _strain(assembly: Assembly) -> float:
+    """The usual depth of overlap over size. It is a median, as a few stones may be locked."""
+    placed = slice(assembly.count)
+    strains = (assembly.depths - assembly.cushion * assembly.spacing[placed]) / assembly.sizes[
+        placed
+    ]
+    return np.quantile(strains, 0.5, weights=assembly.amounts[placed], method="inverted_cdf")
+
+
+def _locked(assembly: Assembly) -> np.ndarray:
+    """The smaller stone of each pair that lies far deeper in one another than the rest do."""
+    contacts = assembly.contacts
+    depths = contacts.margins - contacts.results[:, DISTANCE]
+    smaller = contacts.pairs.max(axis=1)
+    return np.unique(
+        smaller[depths > max(_LOCKED, 6 * _strain(assembly)) * assembly.sizes[smaller]]
+    )
+
+
+def _squeezed(assembly: Assembly) -> np.ndarray:
+    """A few small, compact stones that bear much load. In a void they may bear none."""
+    loads = assembly.loads
+    scores = loads / assembly.radii**3 * assembly.rng.uniform(0.5, 1, len(loads))
+    return np.sort(np.argsort(-scores)[: 1 + np.count_nonzero(loads > 0.1 * loads.max()) // 50])

@@ -1,0 +1,153 @@
+"""Put stones, one after another, where there is the most room for them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mesolith.packing.bodies import Bodies, surface
+from mesolith.packing.contacts import WALL, Poses, Scratch, narrow, scan, seen_by
+from mesolith.specimens.neighbours import Cells, visit
+from mesolith.specimens.vectors import (
+    Matrix,
+    Vector,
+    along,
+    inlined,
+    inner,
+    lean,
+    matrix,
+    minus,
+    norm,
+    put,
+    row,
+    times,
+    unturned,
+)
+from mesolith.specimens.walls import Walls, wall_distance
+
+
+class Search(NamedTuple):
+    """How hard to look for a place, and the search's working memory."""
+
+    points: int  # random points tried for each stone
+    climbs: int  # steps that then seek the middle of the best one's void
+    tries: int  # orientations tried there
+    gap: float
+    cover: float
+    extent: np.ndarray  # (3,) of the box, from the grid's origin, in which points are drawn
+    turns: np.ndarray  # (k, 3, 3) orientations to draw from
+    state: np.ndarray  # (1,) of the random numbers
+    found: np.ndarray
+    images: np.ndarray
+    scratch: Scratch
+
+
+@inlined
+def _uniform(state: np.ndarray) -> float:
+    """SplitMix64. Passing NumPy's generator to a kernel costs seconds of compile time."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    z = state[0]
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inner
+def _room(
+    bodies: Bodies,
+    walls: Walls,
+    poses: Poses,
+    cells: Cells,
+    search: Search,
+    point: Vector,
+    to_beat: float,
+    enough: float,
+) -> tuple[float, Vector]:
+    """A point's distance to the nearest surface, up to ``enough``, and the way from that surface.
+
+    It gives up as soon as the distance is below ``to_beat``.
+    """
+    best, away = wall_distance(walls, point)
+    best = min(best - search.cover + search.gap, enough)
+    # Most points lie in a stone, which the point's own cell shows.
+    for wide in range(2):
+        reach = max(best, 0.0) * wide
+        if best <= to_beat or (wide and reach == 0):
+            break
+        for k in range(visit(cells, point, reach, np.int64(-1), search.found, search.images)):
+            other, apart = search.found[k], minus(point, row(search.images, k))
+            ball = norm(apart) - bodies.radii[other]
+            if ball < best:
+                local = unturned(matrix(poses.turns, other), apart)
+                distance = max(surface(bodies, other, local)[0], ball)
+                if distance < best:
+                    best, away = distance, times(1 / (norm(apart) + 1e-300), apart)
+                    if best <= to_beat:
+                        break
+    return best, away
+
+
+@inner
+def _overlap(
+    bodies: Bodies,
+    walls: Walls,
+    poses: Poses,
+    search: Search,
+    stone: int,
+    turn: Matrix,
+    centre: Vector,
+    neighbours: int,
+    to_beat: float,
+) -> float:
+    """The energy of the stone's probes among the neighbours just found, up to ``to_beat``."""
+    energy = 0.0
+    for k in range(-1, neighbours):
+        target, margin, pose = np.int64(WALL), search.cover, (turn, centre)
+        if k >= 0:
+            target, margin = search.found[k], search.gap
+            pose = seen_by(matrix(poses.turns, target), row(search.images, k), turn, centre)
+        count, _ = scan(bodies, walls, stone, target, pose, margin, search.scratch)
+        count, _ = narrow(bodies, walls, stone, target, pose, margin, search.scratch, count)
+        for probe in range(count):
+            energy += (margin - search.scratch.work[probe]) ** 2
+        if energy >= to_beat:
+            break
+    return energy
+
+
+@lean
+def place(
+    bodies: Bodies, walls: Walls, poses: Poses, cells: Cells, search: Search, which: np.ndarray
+) -> None:
+    """Give the stones numbered ``which`` a pose among those in ``cells``, and enter them there."""
+    state, extent = search.state, search.extent
+    for stone in which:
+        radius = bodies.radii[stone]
+        enough = radius + search.gap
+        best, centre, away = -np.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+        for attempt in range(search.points + search.climbs):
+            x, y, z = _uniform(state), _uniform(state), _uniform(state)
+            if attempt < search.points:
+                point = (x * extent[0], y * extent[1], z * extent[2])
+                point = along(point, 1.0, (cells.origin[0], cells.origin[1], cells.origin[2]))
+            else:
+                stride = 0.6 * radius * (1 - (attempt - search.points) / search.climbs)
+                sideways = (x - 0.5, y - 0.5, 0.0 if bodies.flat else z - 0.5)
+                point = along(centre, stride, along(sideways, 0.4, away))
+            room, direction = _room(bodies, walls, poses, cells, search, point, best, enough)
+            if room > best:
+                best, centre, away = room, point, direction
+                if best >= enough:
+                    break
+        neighbours = visit(cells, centre, enough, np.int64(-1), search.found, search.images)
+        least = np.inf
+        for _ in range(search.tries):
+            turn = matrix(search.turns, int(_uniform(state) * len(search.turns)))
+            energy = _overlap(bodies, walls, poses, search, stone, turn, centre, neighbours, least)
+            if energy < least:
+                least = energy
+                for k in range(3):
+                    put(poses.turns[stone], k, np.int64(0), turn[k])
+                if least == 0:
+                    break
+        put(poses.centres, stone, np.int64(0), centre)
+        visit(cells, centre, radius, stone, search.found, search.images)

@@ -1,0 +1,78 @@
+"""A plane cut through a 3D specimen."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from mesolith.errors import MesolithError
+from mesolith.shapes.cuts import cut
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.domain import Bar, Domain
+from mesolith.specimens.pieces import inside_amounts
+
+
+def plane(domain: Domain, axis: str, position: float | None) -> tuple[int, float]:
+    """The checked number of the axis, and the position on it, which defaults to the middle."""
+    if domain.dimension != 3 or axis not in ("x", "y", "z"):
+        raise MesolithError(
+            f"Cannot cut a {domain.dimension}D specimen across {axis!r}. "
+            "A cut needs a 3D specimen, and x, y or z."
+        )
+    normal = "xyz".index(axis)
+    low, high = np.array(domain.bounds)[:, normal]
+    if position is not None and not low <= position <= high:
+        raise MesolithError(
+            f"The cut at {axis} = {position:g} misses the specimen. Use {low:g} to {high:g} mm."
+        )
+    return normal, float((low + high) / 2 if position is None else position)
+
+
+def outlines(stones: Stones, domain: Domain, normal: int, position: float) -> Stones:
+    """The whole outlines in a plane, with the properties of their stones and ``stone``, the id."""
+    if not len(stones):
+        return Stones.from_outlines([], unit="mm")
+    low, high = (corner[:, normal] for corner in stones.bounds)
+    heights = position + np.unique(np.arange(-2, 3) * domain.period[normal])
+    which, level = np.nonzero((low[:, None] < heights) & (heights < high[:, None]))
+    across = np.delete(np.eye(3), normal, axis=0)
+    frame = np.vstack([across, np.cross(*across)])
+    found = cut(stones, which, frame, heights[level] * frame[2, normal])
+    owners = which[found.properties["plane"]]
+    properties = {name: column[owners] for name, column in stones.properties.items()}
+    return replace(found, unit="mm", properties=properties | {"stone": owners + 1})
+
+
+def section(
+    domain: Domain, stones: Stones, pores: Stones, axis: str, position: float | None
+) -> tuple[Domain, Stones, Stones, str]:
+    """The domain, stones and pores in a plane, and the plane in words."""
+    normal, position = plane(domain, axis, position)
+    where = f"{axis} = {position:g} mm"
+    for number, bar in enumerate(domain.bars, 1):
+        if bar.axis != axis and abs(bar.point[normal] - position) < bar.diameter / 2:
+            raise MesolithError(f"The cut at {where} runs along bar {number}. Move the cut.")
+    bars = [Bar(bar.centre, bar.diameter) for bar in domain.bars if bar.axis == axis]
+    edges = [kind for k, kind in enumerate(domain.edges) if k != normal]
+    outline, mould, name = domain.outline, domain.mould, domain.name.replace("cylinder", "disc")
+    if normal != 2:
+        outline, mould = (
+            _strip(plan, domain, normal, position, where) for plan in (outline, mould)
+        )
+        name = "box"
+    flat = Domain(outline, edges=edges, bars=bars, mould=mould, name=name)
+    both = [outlines(solids, domain, normal, position) for solids in (stones, pores)]
+    stones, pores = (found[inside_amounts(found, flat) > 0] for found in both)
+    return flat, stones, pores, where
+
+
+def _strip(
+    plan: shapely.Polygon, domain: Domain, normal: int, position: float, where: str
+) -> shapely.Polygon:
+    ends = np.reshape(plan.bounds, (2, 2))
+    ends[:, normal] = position
+    chord = shapely.line_merge(plan.intersection(shapely.LineString(ends)))
+    if not isinstance(chord, shapely.LineString):
+        raise MesolithError(f"The cut at {where} is not in one piece. Move it, or cut across z.")
+    low, high = np.reshape(chord.bounds, (2, 2))[:, 1 - normal]
+    return shapely.box(low, 0, high, domain.depth)

@@ -1,0 +1,76 @@
+import pytest
+
+from mesolith import MesolithError
+from mesolith.formats.sieves import read_sieve_table
+
+SIEVES, PASSING = [4.75, 9.5, 19, 37.5], [5, 38, 95, 100]
+
+
+def read(tmp_path, text):
+    (tmp_path / "lab.csv").write_text(text.replace("|", "\n"), encoding="utf-8")
+    return read_sieve_table(tmp_path / "lab.csv")
+
+
+@pytest.mark.parametrize(
+    "name", ["astm67-inch.csv", "mix-across.xlsx", "mix-german.csv", "mix-retained.csv"]
+)
+def test_lab_files_give_their_clean_twins_curve(shared, name):
+    folder = shared / "data/sieve-curves"
+    clean = (folder / f"{name.split('-')[0]}-clean.csv").read_text().split()[1:]
+    truth = sorted(tuple(map(float, line.split(","))) for line in clean)
+    sieves, passing = read_sieve_table(folder / name)
+    assert sieves == pytest.approx([row[0] for row in truth])
+    assert passing == pytest.approx([row[1] for row in truth])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4.75,5|9.5,38|19,95|37.5,100",
+        "d,p|37.5,1|19,0.95|9.5,0.38|4.75,0.05",
+        "% finer,Opening (µm)|5,4750|38,9500|95,19000|100,37500",
+        "Sieve,Passing|1 1/2 in.,100|3/4 in.,95|3/8 in.,38|No. 4,5|Pan,0",
+        "Sieve,Passing|1½″,100|¾″,95|⅜″,38|#4,5|Fineness modulus,6.6",
+        "Sieve (in.),Passing|1-1/2,100|0.75,95|3/8,38|No.4,5",
+        "Sieve No.,Passing|1.5 inch,100|3/4,95|3/8,38|4,5",
+        "Sieve,Passing|37.5 mm (1 1/2 in.),100|3/4 in (19 mm),95|9.5mm,38|No. 4 (4.75 mm),5",
+        "Sieve No.,Size (mm),Passing|-,37.5,100|-,19,95|-,9.5,38|4,4.75,5",
+        "Size,Retained (%)|37.5,0|19,5|9.5,57|4.75,33",
+        "Size,Cumulative retained (%)|37.5,0|19,5|9.5,62|4.75,95|Pan,100",
+        "Size,% retained|37.5,0|19,5|9.5,62|4.75,95",
+        "Size,Retained (kg)|37.5,-|19,0.1|9.5,1.14|4.75,0.66|Total,2",
+        "Size,Retained (g)|Pan,100|4.75,660|9.5,1140|19,100|37.5,0",
+        "Size,Retained (g),Cum. retained (%)|37.5,0,0|19,50,5|9.5,570,62|4.75,330,95",
+        "Size,Retained (g),Passing (%),Min passing|37.5,0,100,100|19,9,95,90|9.5,9,38,20|4.75,9,5,0",
+        "Sieve,Percent|mm,passing|37.5,100|19,95|9.5,38|4.75,5",
+        "Sieve,Passing|(mm),(%)|37.5,100|19,95|9.5,38|4.75,5",
+        "Probe;7|Sieb;4,75;9,5;19;37,5|Rückstand in %;33;57;5;0",
+    ],
+)
+def test_ordinary_ways_of_typing_give_one_curve(tmp_path, text):
+    sieves, passing = read(tmp_path, text)
+    assert (sieves, passing) == (pytest.approx(SIEVES), pytest.approx(PASSING))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Size,Passing|19,100|9.5,30|4.75,40", "row 3: 30% passes 9.5 mm, but 40% .* row 4"),
+        ("Size,Passing|19,95|9.5,30|4.75,4", "row 2: only 95%"),
+        ("Size,Passing|19,100|9.5,|4.75,4", "row 3: .* needs a number"),
+        ("Size,Passing|19,100|9.5,20-55|4.75,4", "row 3: .* needs a number"),
+        ("Size,Passing|19,100|9.5,30|9.5,35", "row 4: .* twice"),
+        ("Size,Passing|19,100|04-Mar,30|2,3", "row 3: '04-mar' is no sieve size"),
+        ("Size,Passing|19,100|9,5,30|4,3", "row 3: .* too many cells"),
+        ("Size,Passing|19,130|9.5,30", "row 2: 130%"),
+        ("Sieve,Passing|1 in,100|No. 9,30", "row 3: there is no sieve No. 9"),
+        ("Size,Retained (g)|19,0|9.5,300|4.75,200", "row 4: .* 'Pan' or 'Total'"),
+        ("Size,Retained (g)|19,0|9.5,300|Pan,20|Total,500", "add up to 320, not 500"),
+        ("Size,Passing A,Passing B|19,100,100|9.5,30,40", "row 1: .* one curve"),
+        ("Size,A,B|19,100,100|9.5,30,40|4,3,4", "no sieve table"),
+        ("19,0|9.5,60|4.75,35", "not percent passing, say so"),
+    ],
+)
+def test_faults_name_their_row(tmp_path, text, words):
+    with pytest.raises(MesolithError, match=words):
+        read(tmp_path, text)
