@@ -159,7 +159,7 @@ def _wadell(
             inscribed = min(inscribed, tightest)
 
         # A corner is a stretch that bends more than that circle. Begin outside any.
-        begin = np.argmin(curvatures[stone])
+        begin = int(np.argmin(curvatures[stone]))
         radii = corners = turned = peak = 0.0
         for step in range(1, _POINTS + 1):
             i = (begin + step) % _POINTS

@@ -1,0 +1,47 @@
+"""How well does a decoder rebuild a library of stones, at their own areas and at others?"""
+
+import numpy as np
+
+from mesolith.api.files import StonesLike, read
+from mesolith.errors import MesolithError, note
+from mesolith.progress import track
+from mesolith.reconstruction.pictures import frames_needed, usual_frame
+from mesolith.reconstruction.scores import trial
+from mesolith.reports.moment_study import AREA_FACTORS, MomentStudy
+from mesolith.storage import PathLike
+
+
+def moment_study(
+    stones: StonesLike,
+    *,
+    network: PathLike | None = None,
+    count: int = 500,
+    pixel_size: float | None = None,
+) -> MomentStudy:
+    """Run the studies of Das et al. (2025), figures 4 to 8. ``save(path)`` writes the report.
+
+    Parameters
+    ----------
+    stones : 2D stones, or their file. For a fair score, the decoder has not seen them.
+    network : a file from `train`, in place of the default decoder
+    count : the most stones to use, evenly spread over the library
+    """
+    library = read(stones, pixel_size=pixel_size)
+    if library.dimension != 2 or not len(library):
+        raise MesolithError(f"{stones}: the paper's studies need 2D outlines.")
+    if count < 1:
+        raise MesolithError(f"The count {count} must be 1 or more.")
+    decoder, name, frame = None, "the default decoder", usual_frame(library)
+    if network is not None:
+        from mesolith.reconstruction.network import load_network
+
+        decoder = load_network(network)[0]
+        decoder.design.check_unit(library.unit, str(network))
+        name, frame = f"the network {network}", decoder.design.frame
+        if too_large := np.count_nonzero(frames_needed(library) > frame):
+            note(f"{too_large} stones are larger than the network's pictures, and are cut off.")
+    if len(library) > count:
+        note(f"{count:,} of the {len(library):,} stones are studied. --count sets how many.")
+        library = library[np.linspace(0, len(library) - 1, count).astype(int)]
+    trials = {f: trial(library, f, frame, decoder) for f in track(AREA_FACTORS, "Area factors")}
+    return MomentStudy(library, name, frame, trials)

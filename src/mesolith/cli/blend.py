@@ -1,0 +1,44 @@
+from pathlib import Path
+
+from mesolith.cli._options import Json, Output
+from mesolith.cli._output import show
+from mesolith.cli._values import check_not_input
+
+
+def blend(
+    descriptors: Path,
+    first: int,
+    second: int,
+    /,
+    *,
+    output: Output,
+    steps: int = 7,
+    orientation: float | None = None,
+    order: int | None = None,
+    json: Json = False,
+) -> None:
+    """Make the stones that lead from one row of a descriptor table to another.
+
+    Parameters
+    ----------
+    descriptors
+        A table, as describe writes it.
+    first
+        The stone to start from, counting from 1.
+    second
+        The stone to end at.
+    steps
+        How many stones, with both ends.
+    orientation
+        Turn both long axes to this many degrees from x first.
+    order
+        Use only the moments up to this order, from 2 to 7.
+    """
+    from mesolith.api.files import check_output, write
+    from mesolith.api.reconstruct import blend
+
+    check_output(output)
+    check_not_input(output, descriptors)
+    stones = blend(descriptors, first - 1, second - 1, steps, orientation=orientation, order=order)
+    write(output, stones)
+    show(stones.summary() | {"output": output}, json)

@@ -1,0 +1,118 @@
+"""The default decoder: stones whose moments are those of a table, with its exact areas."""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+
+from mesolith.compiled import in_parallel, one_blas_thread
+from mesolith.progress import track
+from mesolith.reconstruction import bent, priors, spaces
+from mesolith.reconstruction.frames import stretches
+from mesolith.reconstruction.solver import Stage
+from mesolith.reconstruction.table import ORDER, MomentTable
+from mesolith.shapes.moments import normalised_moments
+from mesolith.shapes.stones import Stones
+
+# A star-shaped outline with more than the first misfit may overhang; beyond the second it is bent.
+_OVERHANGING, _BENT = 5e-4, 2e-3
+_CHUNK, _BATCH = 64, 4096
+
+Attempt = tuple[np.ndarray, np.ndarray]
+"""(n, vertices, d) stones of any size, and their misfits."""
+
+
+class Problem:
+    """The rows of a table, whose second moments are positive definite, with the stretch undone."""
+
+    def __init__(self, table: MomentTable) -> None:
+        self.table, self.equations = table, spaces.equations(table.dimension, table.order)
+        self.stretches = stretches(table.moments, table.dimension)
+        self.maps = self.equations.maps(self.stretches)
+        self.targets = self.equations.targets(self.maps, table.moments, table.errors())
+
+    def misfits(self, stones: Stones) -> np.ndarray:
+        """(n,) the largest error of each stone's moments, beyond the rounding of the table.
+
+        It is measured in the basis of `Equations`, so 0.01 is like a wave of 1% of the radius.
+        """
+        found = self.equations.values(self.maps, normalised_moments(stones, self.table.order))
+        rounding = 4 * np.sqrt(self.targets.noise.diagonal(axis1=1, axis2=2))
+        return (np.abs(found - self.targets.values) - rounding).max(axis=1).clip(0)
+
+    def star_shaped(self, stages: list[Stage]) -> Attempt:
+        logs = self.equations.solve(self.targets, stages)
+        stones = spaces.from_radii(spaces.vertex_radii(logs, self.table.dimension), self.stretches)
+        return stones.vertices.reshape(len(stones), -1, stones.dimension), self.misfits(stones)
+
+    def fitted(self, unstretched: Stones, slacks: np.ndarray) -> Attempt:
+        rings = (
+            bent.fitted_outlines(self.equations, self.targets, unstretched, slacks) @ self.stretches
+        )
+        simple = shapely.is_simple(shapely.linearrings(rings))
+        return rings, np.where(simple, self.misfits(Stones.from_outlines(rings)), np.inf)
+
+
+def decode(table: MomentTable) -> tuple[Stones, np.ndarray]:
+    """A stone about the origin for each row, and its misfit (see `Problem.misfits`)."""
+    retries = ((_freed, _OVERHANGING), (_bent, _BENT))
+    with one_blas_thread():
+        spaces.equations(table.dimension, table.order)  # once, and not once per thread
+        vertices, misfits = _attempt(_usual, table, "Rebuilding")
+        for way, limit in retries if table.dimension == 2 and table.order > 3 else ():
+            if len(rows := np.flatnonzero(misfits > limit)):
+                found, found_misfits = _attempt(way, table[rows], "Refining", vertices[rows])
+                better = found_misfits < misfits[rows]
+                vertices[rows[better]], misfits[rows[better]] = found[better], found_misfits[better]
+    stones = spaces.from_vertices(vertices).centred()
+    return stones.scaled((table.amounts / stones.amounts) ** (1 / table.dimension)), misfits
+
+
+def misfits_of(stones: Stones, table: MomentTable) -> np.ndarray:
+    """`Problem.misfits` of stones from another decoder."""
+
+    def work(start: int, stop: int) -> np.ndarray:
+        return Problem(table[start:stop]).misfits(stones[start:stop])
+
+    return np.concatenate(in_parallel(work, len(table), chunk=_CHUNK))
+
+
+def _attempt(
+    way: Callable[..., Attempt], table: MomentTable, title: str, *more: np.ndarray
+) -> Attempt:
+    """``way`` for the rows of the table and of ``more``, in chunks that suit the cache."""
+
+    def work(start: int, stop: int, first: int) -> Attempt:
+        rows = slice(first + start, first + stop)
+        return way(Problem(table[rows]), *(array[rows] for array in more))
+
+    parts = [
+        part
+        for first in track(range(0, len(table), _BATCH), title)
+        for part in in_parallel(work, min(_BATCH, len(table) - first), first, chunk=_CHUNK)
+    ]
+    vertices, misfits = zip(*parts, strict=True)
+    return np.concatenate(vertices), np.nan_to_num(np.concatenate(misfits), nan=np.inf)
+
+
+def _usual(problem: Problem) -> Attempt:
+    equations = problem.equations
+    if equations.order == 2:
+        return problem.star_shaped([])
+    if equations.order < ORDER:
+        return problem.star_shaped(priors.smooth_stages(equations, np.geomspace(2, 0.1, 10)))
+    learned = priors.learned_stages(equations, problem.stretches)
+    return problem.star_shaped([*priors.first_stages(equations), *learned])
+
+
+def _freed(problem: Problem, vertices: np.ndarray) -> Attempt:
+    """Go on from the star-shaped outlines, but let them overhang."""
+    unstretched = Stones.from_outlines(vertices @ np.linalg.inv(problem.stretches))
+    return problem.fitted(unstretched, np.geomspace(0.5, 0.03, 10))
+
+
+def _bent(problem: Problem, vertices: np.ndarray) -> Attempt:
+    """Begin anew, from a guess that assumes no form."""
+    rough = (bent.rough_outline(problem.equations, values) for values in problem.targets.values)
+    rings = [spaces.grid(2).directions if ring is None else ring for ring in rough]
+    return problem.fitted(Stones.from_outlines(rings), np.geomspace(3, 0.03, 20))

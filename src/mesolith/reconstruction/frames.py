@@ -1,0 +1,70 @@
+"""Moments under linear maps, and the frame in which a stone has no stretch."""
+
+from functools import cache
+
+import numpy as np
+
+from mesolith.shapes.moments import covariances, exponents, lowered, matrix_powers, moment_count
+
+
+@cache
+def order_rows(dimension: int, order: int) -> tuple[slice, ...]:
+    """The rows of ``exponents(dimension, order, 0)`` that belong to each order."""
+    ends = [moment_count(dimension, n) for n in range(order + 1)]
+    return tuple(map(slice, [0, *ends], ends))
+
+
+def monomials(points: np.ndarray, order: int) -> np.ndarray:
+    """(k, m) products of the coordinates of (m, d) points, of the orders 0 to ``order``."""
+    steps = lowered(points.shape[1], order)
+    values = np.ones((len(steps), len(points)))
+    for row, axis in enumerate(steps.argmax(axis=1)[1:], start=1):
+        values[row] = values[steps[row, axis]] * points[:, axis]
+    return values
+
+
+def with_lowest(moments: np.ndarray, dimension: int, zeroth: float = 1) -> np.ndarray:
+    """Normalised moments with the orders 0 and 1, which are the same for all stones, in front."""
+    full = np.zeros((len(moments), 1 + dimension + moments.shape[1]))
+    full[:, 0], full[:, 1 + dimension :] = zeroth, moments
+    return full
+
+
+def moment_maps(matrices: np.ndarray, order: int) -> np.ndarray:
+    """(n, k, k) matrices that give the `monomials` of M x from those of x, for (n, d, d) M."""
+    dimension = matrices.shape[1]
+    steps, blocks = lowered(dimension, order), order_rows(dimension, order)
+    # The last column stays 0, for the entries -1 of `lowered`.
+    maps = np.zeros((len(matrices), len(steps), len(steps) + 1))
+    maps[:, 0, 0] = 1
+    for rows in blocks[1:]:
+        factors, parents = steps[rows].argmax(axis=1), steps[rows].max(axis=1)
+        for axis in range(dimension):
+            parts = maps[:, parents[:, None], steps[rows, axis]]
+            maps[:, rows, rows] += matrices[:, factors, axis, None] * parts
+    return maps[:, :, :-1]
+
+
+def stretches(moments: np.ndarray, dimension: int) -> np.ndarray:
+    """(n, d, d) symmetric maps from the unit ball to the ellipses of equal second moments."""
+    return matrix_powers((dimension + 2) * covariances(moments, dimension), 0.5)
+
+
+def have_spread(moments: np.ndarray, dimension: int) -> np.ndarray:
+    """(n,) whether the second moments can be a shape's: none is more compact than a ball."""
+    spreads = np.linalg.eigvalsh((dimension + 2) * covariances(moments.clip(-1e9, 1e9), dimension))
+    ball = np.pi if dimension == 2 else 4 * np.pi / 3
+    # The slack is for pixel masks, whose area acts at the pixels' centres.
+    return (spreads[:, 0] > 1e-12 * spreads[:, -1]) & (spreads.prod(axis=1) * ball**2 > 0.9)
+
+
+def may_be_shapes(
+    moments: np.ndarray, errors: np.ndarray, dimension: int, order: int
+) -> np.ndarray:
+    """(n,) False where the square of some polynomial has a negative integral, beyond ``errors``."""
+    half = exponents(dimension, order // 2, 0)
+    row = {tuple(p): index for index, p in enumerate(exponents(dimension, order, 0))}
+    sums = np.array([[row[tuple(a + b)] for a in half] for b in half])
+    doubt = 4 * with_lowest(errors, dimension, zeroth=0)[:, sums].sum(axis=2)
+    products = with_lowest(moments, dimension)[:, sums] + doubt[:, None] * np.eye(len(half))
+    return (np.linalg.eigvalsh(products)[:, 0] > 0) & (np.abs(moments).max(axis=1) < 1e15)

@@ -1,0 +1,80 @@
+"""From a table to stones by either decoder, with every row accounted for."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mesolith.errors import MesolithError, listed, note
+from mesolith.reconstruction.decoder import decode, misfits_of
+from mesolith.reconstruction.frames import have_spread, may_be_shapes
+from mesolith.reconstruction.table import MomentTable
+from mesolith.shapes.stones import Stones
+
+if TYPE_CHECKING:
+    from mesolith.reconstruction.network import Network
+
+TOLERANCES = {2: np.inf, 3: 0.1, 4: 0.05, 5: 0.02, 6: 0.02, 7: 0.01}
+"""The largest misfit by order. The plain stone of few moments cannot match those of a lobed one."""
+NETWORK_TOLERANCE = 0.1
+
+
+def rebuild(
+    table: MomentTable,
+    network: "Network | None" = None,
+    tolerance: float | None = None,
+    skip_bad: bool = False,
+) -> Stones:
+    """The stones of a table, placed as it says, with their ``misfit``."""
+    if tolerance is not None and not tolerance > 0:
+        raise MesolithError(f"The tolerance {tolerance} must be above 0, such as 0.01.")
+    if not len(table):
+        raise MesolithError(f"{table.source}: has no rows.")
+    faults: list[str] = []
+
+    def without(bad: np.ndarray, fault: str) -> MomentTable:
+        if bad.any():
+            faults.append(fault.format(listed(table.rows[bad], 20)))
+        if bad.all():
+            raise _refusal(table, faults, can_skip=False)
+        return table[~bad]
+
+    plausible = have_spread(table.moments, table.dimension)
+    plausible[plausible] = may_be_shapes(
+        table[plausible].moments, table[plausible].errors(), table.dimension, table.order
+    )
+    table = without(~plausible, "no shape has the moments in row {}")
+    if network is None:
+        if len(coarse := table.rows[table.is_coarse()]):
+            note(
+                f"{table.source}: the moments in row {listed(coarse)} have fewer than 6 "
+                "significant digits, which blurs the stones' fine detail."
+            )
+        stones, misfits = decode(table)
+        limit = tolerance or TOLERANCES[table.order]
+    else:
+        stones, drawn = network.decode(table)
+        table = without(~drawn, "the network draws nothing for row {}")
+        misfits, limit = misfits_of(stones, table), tolerance or NETWORK_TOLERANCE
+
+    missed = ~(misfits <= limit)
+    fault = "the stone misses the moments in row {} "
+    fault += f"by up to {misfits.max():.2g} (the tolerance is {limit:g})"
+    if network is not None and tolerance is None:
+        # The network's output is left as it comes, unless a tolerance is asked for.
+        if missed.any():
+            note(f"{table.source}: {fault.format(listed(table.rows[missed]))}. Train for longer.")
+    elif missed.any():
+        table, stones, misfits = without(missed, fault), stones[~missed], misfits[~missed]
+    if faults and not skip_bad:
+        raise _refusal(table, faults, can_skip=True)
+    if faults:
+        note(f"{table.source}: rows are left out, as {'; '.join(faults)}.")
+    return table.placed(stones).with_properties(misfit=misfits)
+
+
+def _refusal(table: MomentTable, faults: list[str], can_skip: bool) -> MesolithError:
+    skip = ", or leave those rows out with --skip-bad" if can_skip else ""
+    return MesolithError(
+        f"{table.source}: {'; '.join(faults)}. Check that the numbers are normalised central "
+        f"moments of one solid stone each, under the right names{skip}."
+    )

@@ -1,0 +1,232 @@
+"""The moment equations of a star-shaped stone, in any dimension, and Gauss-Newton steps on them.
+
+The unknown is the logarithm u of the radius along fixed directions, once the stone's stretch is
+undone. A moment of order n in d dimensions is then a weighted sum of exp((n + d) u).
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mesolith.compiled import kernel
+from mesolith.reconstruction.frames import moment_maps, monomials, order_rows, with_lowest
+from mesolith.shapes.moments import exponents
+
+# No step changes a log-radius by more than this: the equations are far from linear beyond it.
+LONGEST_STEP = 0.4
+# Every moment is taken to be this uncertain, as after rounding to 6 digits. So that rounding
+# changes nothing that the solver relies on.
+ROUNDING = 1.5e-6
+
+
+class Targets(NamedTuple):
+    """(n, k) moments in the basis of `Equations`, and the (n, k, k) covariance of their errors."""
+
+    values: np.ndarray
+    noise: np.ndarray
+
+
+class Prior(NamedTuple):
+    """A Gaussian belief: u = mean + gain × (basis @ c), where each c has its own ``spread``.
+
+    ``mean`` and ``gain`` are (n, directions). ``slack`` says how loosely to meet the moments: 1
+    leaves them as much room as the fine detail of a typical stone takes.
+    """
+
+    mean: np.ndarray
+    gain: np.ndarray
+    spread: np.ndarray
+    slack: float
+
+
+Stage = Callable[[np.ndarray, Prior], Prior]
+"""From the log-radii so far and the last step's prior to the prior of the next step."""
+
+
+class Equations:
+    """The moments up to ``order`` as functions of the log-radii.
+
+    They are combined into polynomials that are orthonormal over the directions within each order,
+    so an error of 0.01 in any of them is like a wave of 1% of the radius.
+
+    Parameters
+    ----------
+    directions : (m, d) unit vectors
+    weights : (m,) quadrature weights that sum to 1
+    basis : (m, b) harmonics that are orthonormal under the weights
+    spread : (b,) the standard deviation of each harmonic's coefficient among stones
+    fine : (b,) which harmonics count as fine detail
+    """
+
+    def __init__(
+        self,
+        directions: np.ndarray,
+        weights: np.ndarray,
+        basis: np.ndarray,
+        spread: np.ndarray,
+        fine: np.ndarray,
+        order: int,
+    ) -> None:
+        self.directions, self.basis, self.spread, self.order = directions, basis, spread, order
+        self.dimension = dimension = directions.shape[1]
+        self.rows = order_rows(dimension, order)
+        products = monomials(directions, order)
+        orthonormal = np.zeros((len(products), len(products)))
+        for rows in self.rows:
+            gram = (products[rows] * weights) @ products[rows].T
+            orthonormal[rows, rows] = np.linalg.inv(np.linalg.cholesky(gram))
+        self.polynomials = orthonormal / (2 * np.pi * (dimension - 1))
+        """(k, k) from the moments of all orders from 0 to the basis of the equations."""
+        self.kernels = orthonormal @ products * weights
+        self.powers = np.arange(order + 1) + dimension
+        self.row_powers = exponents(dimension, order, 0).sum(axis=1) + dimension
+        self._slopes = [
+            np.einsum("km,mb->mkb", self.kernels[rows], basis)
+            .astype(np.float32)
+            .reshape(len(basis), -1)
+            for rows in self.rows
+        ]
+        self.slack = self._covariance_from(fine)
+        """(k, k) how fine detail moves the moments: the measure of how loosely to meet them."""
+
+    def _covariance_from(self, fine: np.ndarray) -> np.ndarray:
+        # Powers of the radius are log-normal under the prior, so this has a closed form.
+        waves = self.basis * self.spread
+        coarse, detail = (waves[:, part] @ waves[:, part].T for part in (~fine, fine))
+        found = np.zeros((len(self.kernels), len(self.kernels)))
+        for last, (rows, a) in enumerate(zip(self.rows, self.powers, strict=True)):
+            for columns, b in zip(self.rows[: last + 1], self.powers, strict=False):
+                between = np.exp(a * b * coarse) * np.expm1(a * b * detail) / (a * b)
+                found[rows, columns] = self.kernels[rows] @ between @ self.kernels[columns].T
+                found[columns, rows] = found[rows, columns].T
+        return found
+
+    def maps(self, stretches: np.ndarray) -> np.ndarray:
+        """(n, k, k) from normalised moments of all orders to those of the unstretched stones."""
+        unstretching = moment_maps(np.linalg.inv(stretches), self.order)
+        return (self.polynomials @ unstretching) / np.linalg.det(stretches)[:, None, None]
+
+    def targets(self, maps: np.ndarray, moments: np.ndarray, errors: np.ndarray) -> Targets:
+        """From (n, k) normalised moments of order 2 up, and their standard errors."""
+        factors = maps * with_lowest(errors, self.dimension, zeroth=0)[:, None]
+        return Targets(self.values(maps, moments), factors @ factors.mT)
+
+    def values(self, maps: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        return (maps @ with_lowest(moments, self.dimension)[..., None])[..., 0]
+
+    def smooth_prior(self, count: int, slack: float) -> Prior:
+        """For ``count`` stones: a ball with waves of the usual size."""
+        shape = (count, len(self.directions))
+        return Prior(np.zeros(shape), np.ones(shape), self.spread, slack)
+
+    def solve(self, targets: Targets, stages: Iterable[Stage]) -> np.ndarray:
+        """(n, m) log-radii, by one step per stage from the ball."""
+        prior = self.smooth_prior(len(targets.values), 1)
+        logs = prior.mean
+        for stage in stages:
+            prior = stage(logs, prior)
+            logs = logs + self._step(targets, logs, prior)
+        return logs
+
+    def _step(self, targets: Targets, logs: np.ndarray, prior: Prior) -> np.ndarray:
+        count, harmonics, to_mean = len(logs), self.basis.shape[1], prior.mean - logs
+        misses = targets.values.copy()
+        # The misses need every digit, but single precision is enough to point the way.
+        fields = np.empty((len(self.rows), *logs.shape), np.float32)
+        _linearise(np.exp(logs), to_mean, prior.gain, self.kernels, self.row_powers, misses, fields)
+        slopes = np.empty((count, misses.shape[1] * harmonics), np.float32)
+        for rows, field, tensor in zip(self.rows, fields, self._slopes, strict=True):
+            np.matmul(field, tensor, out=slopes[:, rows.start * harmonics : rows.stop * harmonics])
+        jacobians = (slopes * np.tile(prior.spread.astype(np.float32), misses.shape[1])).astype(
+            float
+        )
+        jacobians = jacobians.reshape(count, -1, harmonics)
+        waves = likeliest(jacobians, misses, targets.noise, prior.slack**2 * self.slack)
+        waves *= prior.spread
+        step = to_mean + prior.gain * (waves @ self.basis.T)
+        return step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP)
+
+
+@partial(kernel, fastmath=True)
+def _linearise(
+    radii: np.ndarray,
+    to_mean: np.ndarray,
+    gain: np.ndarray,
+    kernels: np.ndarray,
+    powers: np.ndarray,
+    misses: np.ndarray,
+    fields: np.ndarray,
+) -> None:
+    """Take from ``misses`` the moments at the prior's mean, to first order about ``radii``.
+
+    ``fields`` gets the gain times each power of the radii.
+    """
+    count = radii.shape[1]
+    powered, shifted = np.empty(count), np.empty(count)
+    for stone in range(len(radii)):
+        powered[:], power = 1.0, 0
+        for row in range(len(powers)):
+            while power < powers[row]:
+                power += 1
+                order = max(power - powers[0], 0)
+                for ray in range(count):
+                    powered[ray] *= radii[stone, ray]
+                    shifted[ray] = powered[ray] * (1 / power + to_mean[stone, ray])
+                    fields[order, stone, ray] = powered[ray] * gain[stone, ray]
+            total = 0.0
+            for ray in range(count):
+                total += kernels[row, ray] * shifted[ray]
+            misses[stone, row] -= total
+
+
+def likeliest(
+    jacobians: np.ndarray, misses: np.ndarray, noise: np.ndarray, slack: np.ndarray
+) -> np.ndarray:
+    """(n, b) means of standard normal c, given that ``jacobians @ c`` is close to ``misses``.
+
+    How close is told by two covariances: each stone's ``noise``, and one ``slack`` for all.
+    """
+    multipliers = misses.copy()
+    _cholesky_solve(jacobians @ jacobians.mT, noise, slack, multipliers)
+    return (multipliers[:, None] @ jacobians)[:, 0]
+
+
+@partial(kernel, fastmath=True)
+def _cholesky_solve(
+    normals: np.ndarray, noise: np.ndarray, slack: np.ndarray, sides: np.ndarray
+) -> None:
+    """Solve (normals + noise + slack) x = sides in place.
+
+    Each system is too small for LAPACK to be quick, so the stones lie along the vectorised axis.
+    """
+    count, size = sides.shape
+    # The right-hand side is one more row, so that factoring also substitutes forward.
+    lower, inverses = np.empty((size + 1, size, count)), np.empty((size, count))
+    for stone in range(count):
+        for i in range(size):
+            lower[size, i, stone] = sides[stone, i]
+            for j in range(i + 1):
+                lower[i, j, stone] = normals[stone, i, j] + noise[stone, i, j] + slack[i, j]
+    total = np.empty(count)
+    for j in range(size):
+        for i in range(j, size + 1):
+            for stone in range(count):
+                total[stone] = lower[i, j, stone]
+            for k in range(j):
+                for stone in range(count):
+                    total[stone] -= lower[i, k, stone] * lower[j, k, stone]
+            if i == j:
+                # The floor keeps a pivot positive where rounding alone would decide it.
+                for stone in range(count):
+                    inverses[j, stone] = 1 / np.sqrt(max(total[stone], 1e-13 * lower[j, j, stone]))
+            for stone in range(count):
+                lower[i, j, stone] = total[stone] * inverses[j, stone]
+    for i in range(size - 1, -1, -1):
+        for stone in range(count):
+            total[stone] = lower[size, i, stone] * inverses[i, stone]
+            sides[stone, i] = total[stone]
+        for k in range(i):
+            for stone in range(count):
+                lower[size, k, stone] -= lower[i, k, stone] * total[stone]

@@ -1,0 +1,225 @@
+"""Descriptor tables: the shape constants and state descriptors of each stone, checked."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from mesolith.errors import MesolithError, listed, note
+from mesolith.reconstruction.frames import with_lowest
+from mesolith.reconstruction.solver import ROUNDING
+from mesolith.shapes.moments import exponents, normalised_moments
+from mesolith.shapes.stones import Stones
+
+ORDER = 7
+"""The paper's highest order, and the highest that a decoder uses."""
+
+CENTROID = ("centroid_x", "centroid_y", "centroid_z")
+ORIENTATION = "orientation"
+PIXEL = ("pixel_width", "pixel_height")
+OPTIONAL = (*CENTROID, ORIENTATION, *PIXEL)
+_FEW_PIXELS = 100
+
+
+def amount_name(dimension: int) -> str:
+    return "m" + "0" * dimension
+
+
+def moment_names(dimension: int, order: int) -> list[str]:
+    """``eta20``, ``eta11`` and so on. Powers above 9 are set apart, as in ``eta10_2``."""
+    return [
+        "eta" + ("_" if max(p) > 9 else "").join(map(str, p)) for p in exponents(dimension, order)
+    ]
+
+
+def known_names() -> list[str]:
+    """Every numeric column that a decoder may read."""
+    moments = [name for d in (2, 3) for name in (amount_name(d), *moment_names(d, ORDER))]
+    return [*moments, *OPTIONAL]
+
+
+def needed_names(present: Container[str], order: int | None, source: str) -> list[str]:
+    """The area or volume, and all moments up to ``order`` or to the highest that is ``present``."""
+    if order is not None and not 2 <= order <= ORDER:
+        raise MesolithError(f"Stones are rebuilt from the orders 2 to {ORDER}, not up to {order}.")
+    dimension = 3 if any(name in present for name in moment_names(3, ORDER)) else 2
+    orders = zip(
+        moment_names(dimension, ORDER), exponents(dimension, ORDER).sum(axis=1), strict=True
+    )
+    highest = max((int(n) for name, n in orders if name in present), default=ORDER)
+    names = [amount_name(dimension), *moment_names(dimension, order or highest)]
+    if missing := [name for name in names if name not in present]:
+        raise MesolithError(
+            f"{source}: no column is named {listed(missing, 12)}. A table needs {names[0]} and "
+            f"{names[1]} to {names[-1]}, as `mesolith describe` writes them."
+        )
+    if order is None and highest < ORDER:
+        note(f"{source}: its moments end at order {highest}, so the stones will be plain.")
+    return names
+
+
+@dataclass(frozen=True, eq=False)
+class MomentTable:
+    """What a decoder is given, one row per stone.
+
+    Attributes
+    ----------
+    amounts : (n,) areas or volumes
+    moments : (n, k) normalised central moments of the orders 2 to ``order``
+    centroids : (n, dimension)
+    orientations : (n,) degrees, as from `orientations`, where 2D stones are to be turned
+    rows : (n,) the number by which each row is named in messages
+    """
+
+    amounts: np.ndarray
+    moments: np.ndarray
+    centroids: np.ndarray
+    order: int
+    rows: np.ndarray
+    source: str = "the table"
+    orientations: np.ndarray | None = None
+    properties: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, stones: Stones, order: int = ORDER) -> "MomentTable":
+        moments, rows = normalised_moments(stones, order), np.arange(1, len(stones) + 1)
+        return cls(stones.amounts, moments, stones.centroids, order, rows)
+
+    @classmethod
+    def from_columns(
+        cls, columns: Mapping[str, Any], names: list[str], rows: np.ndarray, source: str
+    ) -> "MomentTable":
+        """From the columns ``names`` (see `needed_names`), and the state that others give."""
+
+        def numbers(name: str) -> np.ndarray:
+            try:
+                values = np.broadcast_to(np.asarray(columns[name], float), len(rows))
+            except (TypeError, ValueError):
+                raise MesolithError(f"{source}: {name} needs one number per stone.") from None
+            if len(bad := rows[~np.isfinite(values)]):
+                raise MesolithError(f"{source}: {name} needs a number in row {listed(bad)}.")
+            return values
+
+        amounts, dimension = numbers(names[0]), len(names[0]) - 1
+        if len(bad := rows[amounts <= 0]):
+            raise MesolithError(f"{source}: {names[0]} must be above 0 in row {listed(bad)}.")
+        places = [numbers(c) if c in columns else np.zeros(len(rows)) for c in CENTROID[:dimension]]
+        moments, order = np.column_stack([numbers(name) for name in names[1:]]), int(names[-1][-1])
+        if dimension == 2 and all(name in columns for name in PIXEL):
+            width, height = (numbers(name) / np.sqrt(amounts) for name in PIXEL)
+            moments = _of_solid_pixels(moments, order, width, height)
+        return cls(
+            amounts,
+            moments,
+            np.column_stack(places),
+            order,
+            rows,
+            source,
+            numbers(ORIENTATION) if ORIENTATION in columns and dimension == 2 else None,
+            {"id": np.asarray(columns["id"]) if "id" in columns else np.arange(1, len(rows) + 1)},
+        )
+
+    def __len__(self) -> int:
+        return len(self.amounts)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "MomentTable":
+        return replace(
+            self,
+            amounts=self.amounts[which],
+            moments=self.moments[which],
+            centroids=self.centroids[which],
+            rows=self.rows[which],
+            orientations=None if self.orientations is None else self.orientations[which],
+            properties={name: column[which] for name, column in self.properties.items()},
+        )
+
+    @property
+    def dimension(self) -> int:
+        return self.centroids.shape[1]
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The paper's numbers first, then the position and the orientation."""
+        found = {amount_name(self.dimension): self.amounts}
+        found |= zip(moment_names(self.dimension, self.order), self.moments.T, strict=True)
+        found |= zip(CENTROID, self.centroids.T, strict=False)
+        return found | ({ORIENTATION: orientations(self.moments)} if self.dimension == 2 else {})
+
+    def errors(self) -> np.ndarray:
+        """(n, k) standard errors: those of 6 significant digits, or of the fewer that a row has."""
+
+        def is_whole(values: np.ndarray) -> np.ndarray:
+            return (np.abs(values - values.round()) < 1e-5).all(axis=1, keepdims=True)
+
+        sizes = np.abs(self.moments).clip(max=1e100)
+        leading = sizes / 10 ** np.floor(np.log10(sizes + 1e-300))
+        relative, absolute = np.full((len(self), 1), ROUNDING), np.zeros((len(self), 1))
+        for digits in (5, 4, 3):
+            relative[is_whole(leading * 10 ** (digits - 1))] *= 10
+        for decimals in range(9, 3, -1):
+            absolute[is_whole(sizes * 10**decimals)] = 10.0**-decimals / np.sqrt(12)
+        return np.maximum(relative * sizes, absolute)
+
+    def is_coarse(self) -> np.ndarray:
+        """(n,) whether rounding has cost a row's moments more than 6 significant digits would."""
+        return self.errors().min(axis=1) > 2 * ROUNDING * np.abs(self.moments).min(axis=1)
+
+    def placed(self, stones: Stones) -> Stones:
+        """``stones``, rebuilt about the origin, turned and moved as the table says."""
+        if self.orientations is not None and (turns := self._turns(self.orientations)).any():
+            cosine, sine = np.cos(turns), np.sin(turns)
+            stones = stones.transformed(
+                np.array([[cosine, -sine], [sine, cosine]]).transpose(2, 0, 1)
+            )
+        return stones.translated(self.centroids).with_properties(**self.properties)
+
+    def _turns(self, wanted: np.ndarray) -> np.ndarray:
+        """Radians from where the moments point to ``wanted``, less what rounding may explain."""
+        errors = 10 * self.errors()
+        axes, lean = _axes(self.moments)
+        turns = np.radians(wanted - orientations(self.moments))
+        on_axis = np.abs(np.sin(turns) * axes) <= errors[:, :3].sum(axis=1)
+        ends_alike = np.abs(lean) <= errors[:, :7].sum(axis=1)
+        is_round = np.abs(axes) <= 100 * errors[:, :3].sum(axis=1)
+        return np.where(on_axis & ((np.cos(turns) > 0) | ends_alike | is_round), 0, turns)
+
+
+def _of_solid_pixels(
+    moments: np.ndarray, order: int, width: np.ndarray, height: np.ndarray
+) -> np.ndarray:
+    """Spread each pixel's area out from its centre: no solid has the moments of a few points.
+
+    The spread fades with the count of pixels, as it would turn into ripples on a large stone.
+    """
+    share = np.sqrt(np.minimum(1, _FEW_PIXELS * np.abs(width * height)))
+    known = dict(zip(map(tuple, exponents(2, order, 0)), with_lowest(moments, 2).T, strict=True))
+
+    def part(power: int, even: int, side: np.ndarray) -> np.ndarray:
+        return comb(power, even) * (share * side / 2) ** even / (even + 1)
+
+    solid = [
+        sum(
+            part(p, i, width) * part(q, j, height) * known[p - i, q - j]
+            for i in range(0, p + 1, 2)
+            for j in range(0, q + 1, 2)
+        )
+        for p, q in exponents(2, order)
+    ]
+    return np.column_stack(solid)
+
+
+def _axes(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A complex number at twice the long axis's angle, and the third moment along that axis."""
+    axes = moments[:, 0] - moments[:, 2] + 2j * moments[:, 1]
+    cosine, sine = np.cos(np.angle(axes) / 2), np.sin(np.angle(axes) / 2)
+    thirds = enumerate(moments[:, 3:7].T)
+    return axes, sum(
+        (comb(3, q) * cosine ** (3 - q) * sine**q * eta for q, eta in thirds), 0 * sine
+    )
+
+
+def orientations(moments: np.ndarray) -> np.ndarray:
+    """(n,) degrees from 0 to 360, anticlockwise from x, of the long axis towards its thin end."""
+    axes, lean = _axes(moments)
+    return (np.degrees(np.angle(axes) / 2) + 180 * (lean < -1e-12)).round(9) % 360

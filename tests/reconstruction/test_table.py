@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+import shapely
+import tifffile
+from skimage import draw, measure
+
+import mesolith as ml
+from mesolith.shapes.polygons import from_polygons
+
+ETAS = [f"eta{n - q}{q}" for n in range(2, 8) for q in range(n + 1)]
+
+
+@pytest.fixture(scope="module")
+def table(pebbles):
+    return ml.describe(pebbles[:12])
+
+
+def saved(path, columns, form="r", separator=","):
+    def text(value):
+        if not isinstance(value, float):
+            return str(value)
+        number = repr(value) if form == "r" else format(value, form)
+        return number.replace(".", ",") if separator == ";" else number
+
+    rows = [columns, *zip(*(np.asarray(c).tolist() for c in columns.values()), strict=True)]
+    path.write_text("\n".join(separator.join(map(text, row)) for row in rows))
+    return path
+
+
+def test_describe_then_reconstruct_on_the_command_line(pebbles, iou, cli, tmp_path):
+    stones = pebbles[:5].with_properties(id=[9, 4, 7, 1, 2], source="=a.png")
+    ml.write(tmp_path / "a.geojson", stones)
+    assert cli("describe", tmp_path / "a.geojson", "-o", tmp_path / "a.csv")["stones"] == 5
+    assert (tmp_path / "a.csv").read_text().startswith(",".join(["id", "m00", *ETAS]))
+    cli("reconstruct", tmp_path / "a.csv", "-o", tmp_path / "b.geojson")
+    rebuilt = ml.read(tmp_path / "b.geojson")
+    assert (rebuilt.unit, rebuilt.view) == ("mm", "silhouette")
+    assert rebuilt.properties["id"].tolist() == [9, 4, 7, 1, 2]
+    assert iou(stones, rebuilt).min() > 0.99
+    cli("blend", tmp_path / "a.csv", 1, 5, "--steps", 3, "-o", tmp_path / "c.npz")
+    assert ml.read(tmp_path / "c.npz").amounts[::2] == pytest.approx(stones.amounts[[0, 4]])
+
+
+def test_34_columns_are_enough(pebbles, table, iou):
+    rebuilt = ml.reconstruct({name: table[name] for name in ["m00", *ETAS]})
+    assert iou(pebbles[:12].centred(), rebuilt).min() > 0.99
+
+
+@pytest.mark.parametrize(("form", "least"), [(".6g", 0.999), (".6f", 0.98), (".2e", 0.96)])
+def test_a_table_from_a_spreadsheet_gives_the_same_stones(table, iou, tmp_path, form, least):
+    shuffled = {name.upper(): table[name] for name in sorted(table, reverse=True)}
+    again = ml.reconstruct(saved(tmp_path / "t.csv", shuffled, form, ";"))
+    assert iou(ml.reconstruct(table).centred(), again.centred()).min() > least
+
+
+def test_editing_the_state_descriptors_turns_and_moves_a_stone(pebbles, table, iou):
+    turned = ml.reconstruct(table | {"orientation": table["orientation"] + 90, "centroid_x": 0})
+    expected = pebbles[:12].centred().transformed(np.array([[0, -1], [1, 0]]))
+    assert iou(expected.translated(pebbles[:12].centroids * [0, 1]), turned).min() > 0.99
+    assert ml.describe(ml.reconstruct(table, orientation=30))["orientation"] == pytest.approx(
+        30, abs=0.5
+    )
+
+
+def test_the_orientation_points_to_the_thin_end():
+    wedge = from_polygons([shapely.Polygon([(-1, 0), (0, -5), (1, 0)])])
+    assert ml.describe(wedge)["orientation"] == pytest.approx(270)
+
+
+def test_rounding_does_not_turn_stones_that_point_nowhere(iou, tmp_path):
+    square = shapely.affinity.rotate(shapely.box(0, 0, 1, 1 + 1e-8), 20)
+    slanted = shapely.Polygon([(0, 0), (1, 0), (2, 3), (1, 3)])
+    stones = from_polygons([square, slanted, shapely.box(0, 0, 1, 3)])
+    again = ml.reconstruct(saved(tmp_path / "t.csv", ml.describe(stones), ".6g"))
+    assert iou(stones, again).min() > 0.98
+
+
+def test_missing_columns_and_empty_cells_are_named(table, tmp_path, cli_error):
+    def refusal(columns):
+        return cli_error(
+            "reconstruct", saved(tmp_path / "t.csv", columns), "-o", tmp_path / "s.npz"
+        )
+
+    assert "eta21, eta07." in refusal(
+        {k: v for k, v in table.items() if k not in ("eta21", "eta07")}
+    )
+    holed = table["eta13"].astype(object)
+    holed[4] = ""
+    assert "eta13 needs a number in row 6 (empty)" in refusal(table | {"eta13": holed})
+    assert "m00 must be above 0 in row 2," in refusal(table | {"m00": -table["m00"]})
+    assert "differ in unit" in refusal(table | {"unit": ["mm", "px"] * 6})
+    assert not (tmp_path / "s.npz").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("eta20", -0.08, "no shape has"),
+        ("eta11", 0.5, "no shape has"),
+        ("eta02", 0.001, "no shape has"),
+        ("eta40", 1e-5, "no shape has"),
+        ("eta60", 1e300, "no shape has"),
+        ("eta70", 0.01, "misses"),
+        ("eta06", 0.05, "misses"),
+    ],
+)
+def test_wrong_moments_are_named_by_row(table, name, value, cause):
+    broken = table | {name: np.where(np.arange(12) == 2, value, table[name])}
+    with pytest.raises(ml.MesolithError, match=f"{cause} the moments in row 3\\b"):
+        ml.reconstruct(broken)
+    with pytest.warns(ml.MesolithWarning, match="row 3"):
+        rest = ml.reconstruct(broken, skip_bad=True)
+    assert rest.properties["id"].tolist() == [1, 2, *range(4, 13)]
+
+
+def test_the_tolerance_is_the_users_to_set(table):
+    with pytest.raises(ml.MesolithError, match="the tolerance is 1e-09"):
+        ml.reconstruct(table, tolerance=1e-9)
+
+
+@pytest.mark.parametrize("factor", [0, -1, np.nan, np.inf, [1, 2]])
+def test_bad_area_factors(table, factor):
+    with pytest.raises(ml.MesolithError, match="area factor"):
+        ml.reconstruct(table, scale_area=factor)
+
+
+def test_a_table_of_fewer_orders_is_noted(pebbles):
+    with pytest.warns(ml.MesolithWarning, match="end at order 4"):
+        assert ml.reconstruct(ml.describe(pebbles[:2], order=4)).metadata["order"] == 4
+
+
+def test_a_table_in_pixels_takes_a_scale(table):
+    scaled = ml.reconstruct(table | {"unit": "px"}, pixel_size=0.5)
+    assert scaled.unit == "mm"
+    assert scaled.amounts == pytest.approx(table["m00"] / 4)
+    with pytest.raises(ml.MesolithError, match="in mm already"):
+        ml.reconstruct(table, pixel_size=0.5)
+
+
+def test_a_label_image_with_oblong_pixels(cli, tmp_path):
+    labels = np.zeros((120, 200), np.uint16)
+    labels[draw.polygon([10, 30, 70], [10, 90, 30])] = 5
+    labels[draw.ellipse(80, 140, 20, 40, rotation=0.4)] = 12
+    labels[110:113, 5:8] = 30
+    tifffile.imwrite(tmp_path / "labels.tif", labels)
+    scale = ("--pixel-size", 0.1, "--pixel-height", 0.3)
+    summary = cli("describe", tmp_path / "labels.tif", *scale, "-o", tmp_path / "t.csv")
+    assert "too small to have a shape: label 30" in summary["notes"][0]
+    written = np.genfromtxt(tmp_path / "t.csv", delimiter=",", names=True)
+    regions = measure.regionprops(labels, spacing=(0.3, 0.1))[:2]
+    assert written["id"].tolist() == [5, 12]
+    assert written["m00"] == pytest.approx([region.area for region in regions])
+    assert written["eta11"] == pytest.approx([r.inertia_tensor[0, 1] / r.area for r in regions])
+    assert written["area"] == pytest.approx(written["m00"], rel=0.01)
+    assert len(ml.reconstruct(tmp_path / "t.csv")) == 2
+
+
+def test_each_blob_of_a_mask_is_a_stone():
+    mask = np.zeros((40, 40), bool)
+    mask[2:12, 2:22] = mask[20:38, 10:20] = True
+    assert ml.describe(mask)["m00"].tolist() == [200, 180]
+    with pytest.raises(ml.MesolithError, match="blank"):
+        ml.describe(mask & False)
