@@ -1,12 +1,13 @@
 """From a specimen to a mesh whose faces follow its stones, in 2D or 3D."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mesolith.errors import MesolithError
 from mesolith.meshing import nodes
+from mesolith.meshing.cells import cell_amounts
 from mesolith.meshing.interfaces import with_cohesive
 from mesolith.meshing.mesh import Block, Mesh, Phase
 from mesolith.meshing.scene import Scene
@@ -58,14 +59,17 @@ def conforming_mesh(specimen: Specimen, recipe: Recipe) -> Mesh:
     else:
         from mesolith.meshing.tetrahedra import tetrahedralise as fill
     points, blocks = fill(scene, recipe.element_size_mm, recipe.itz_mm, MAX_ELEMENTS)
+    voids = 0.0
     if recipe.pores == "holes":
+        pores = blocks[0][blocks[0].phase == Phase.PORE]
+        voids = float(cell_amounts(points, pores.cells, pores.shape).sum())
         blocks = [block[block.phase != Phase.PORE] for block in blocks]
     if recipe.cohesive:
         points, blocks = with_cohesive(points, blocks[0], everywhere=recipe.cohesive == "all")
     points, blocks = nodes.compacted(points, blocks)
     if recipe.order == 2:
         points, blocks = nodes.quadratic(points, blocks)
-    return _assembled(specimen, scene, recipe, points, blocks)
+    return replace(_assembled(specimen, scene, recipe, points, blocks), voids=voids)
 
 
 def _assembled(
@@ -89,4 +93,5 @@ def _assembled(
         tuple(map(str, sources)) or ("aggregate",),
         of_stone.astype(np.int32),
         facts | {"domain": str(specimen.domain), "seed": specimen.seed},
+        specimen.domain,
     )

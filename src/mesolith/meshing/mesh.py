@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mesolith.display import Shown
 from mesolith.meshing.cells import KINDS, Kind, cell_amounts, smallest_angles
+from mesolith.specimens.domain import Domain
 
 
 class Phase(IntEnum):
@@ -59,7 +61,7 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Mesh:
+class Mesh(Shown):
     """Nodes and cells, in mm. Every node is used, and every solid cell has a positive Jacobian.
 
     Attributes
@@ -75,6 +77,8 @@ class Mesh:
     sources : the names of the stones' sources, such as ``("natural", "recycled")``
     stone_sources : (stones,) each stone's index into ``sources``; empty if there is one source
     metadata : how the mesh was made, as JSON can carry it
+    domain : the specimen's domain
+    voids : the area or volume of the pores that were left as holes
     """
 
     points: np.ndarray
@@ -84,6 +88,8 @@ class Mesh:
     sources: tuple[str, ...] = ("aggregate",)
     stone_sources: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     metadata: dict[str, Any] = field(default_factory=dict)
+    domain: Domain | None = None
+    voids: float = 0.0
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))

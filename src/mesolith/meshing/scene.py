@@ -12,6 +12,7 @@ from mesolith.shapes.stones import Stones
 from mesolith.specimens.distances import Skins, distances
 from mesolith.specimens.domain import Bar, Domain
 from mesolith.specimens.neighbours import close_pairs
+from mesolith.specimens.pieces import inside_amounts
 from mesolith.specimens.vectors import padded
 from mesolith.specimens.walls import Walls
 
@@ -70,12 +71,23 @@ class Scene:
         return Block(kind, cells, np.where(itz, Phase.ITZ, phases), stones)
 
     @cached_property
-    def _walls(self) -> Walls:
-        return Walls.of(Domain(self.domain.outline, self.domain.depth))
+    def amounts(self) -> np.ndarray:
+        """(n,) the area or volume of each body that lies inside the domain."""
+        bars = self.phases == Phase.BAR
+        inside = self.bodies[bars].amounts
+        inside = inside * self.domain.bar_amount / (inside.sum() or 1)
+        return np.concatenate([inside_amounts(self.bodies[~bars], self.domain), inside])
 
-    def depths(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def _walls(self) -> tuple[Walls, Walls]:
+        outline = self.domain.outline
+        return Walls.of(Domain(outline, self.domain.depth)), Walls.of(Domain(outline))
+
+    def depths(
+        self, points: np.ndarray, *, sides_only: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """How far (n, d) points lie inside the domain's boundary, and the (n, d) way inward."""
-        found = self._walls.distances(padded(points))
+        found = self._walls[sides_only].distances(padded(points))
         return found[:, 0], found[:, 1 : 1 + self.domain.dimension]
 
     def wrapped(self, points: np.ndarray, slack: float = 0.0) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Tetrahedra: points on the surfaces, their Delaunay complex, and its improvement."""

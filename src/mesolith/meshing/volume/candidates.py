@@ -1,0 +1,266 @@
+"""Many more points than are needed on the walls and the bodies, to choose the nodes from."""
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from mesolith.compiled import in_parallel
+from mesolith.meshing.graphs import twins
+from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
+from mesolith.meshing.volume.spacing import SHARP_TURN, Spacing, turns
+
+# The longest edge of the pieces that give one candidate each, as a share of the spacing.
+_PIECE = 0.8
+# A body's points stay this share of their spacing away from the walls.
+LIFT = 0.33
+# The cosine between the faces at a crease of a stone.
+_CREASE = np.cos(np.radians(35))
+
+
+class Rank(IntEnum):
+    """What a point lies on. Lower ranks are chosen first, so that features are kept."""
+
+    CORNER = 0
+    EDGE_AND_BODY = 1
+    EDGE = 2
+    WALL_AND_BODY = 3
+    WALL = 4
+    CREASE = 5
+    BODY = 6
+
+
+class Points(NamedTuple):
+    """``bodies`` is what each lies in or on, or -1; ``normals`` are 0 unless it lies on it."""
+
+    positions: np.ndarray
+    spacings: np.ndarray
+    ranks: np.ndarray
+    bodies: np.ndarray
+    normals: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        rank: Rank,
+        positions: np.ndarray,
+        spacings: np.ndarray,
+        bodies: np.ndarray,
+        normals: np.ndarray | float = 0,
+    ) -> "Points":
+        normals = np.broadcast_to(normals, positions.shape).astype(np.float32)
+        return cls(
+            positions,
+            spacings,
+            np.full(len(positions), rank, np.int8),
+            bodies.astype(np.int32),
+            normals,
+        )
+
+    @classmethod
+    def joined(cls, parts: list["Points"]) -> "Points":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def on_body(self) -> np.ndarray:
+        return np.isin(self.ranks, (Rank.CORNER, Rank.EDGE, Rank.WALL), invert=True)
+
+    def where(self, which: np.ndarray) -> "Points":
+        return Points._make(column[which] for column in self)
+
+
+def offer(field: Spacing) -> tuple[Points, np.ndarray]:
+    """All candidates by rank, and the (b,) volumes that the bodies' prisms should have."""
+    (low, high), boxes = field.scene.domain.bounds, field.probe.boxes
+    near = np.flatnonzero(
+        ((boxes[:, :3] < high + field.reach) & (boxes[:, 3:] > low - field.reach)).all(axis=1)
+    )
+    parts = in_parallel(
+        lambda start, stop: _on_bodies(field, near[start:stop]), len(near), chunk=20_000
+    )
+    points = Points.joined([_on_walls(field), _on_creases(field), *(part for part, _ in parts)])
+    return points, sum((volumes for _, volumes in parts), np.zeros(len(field.bodies)))
+
+
+def _on_walls(field: Spacing) -> Points:
+    """By rank. Of two periodic sides, only the low one has any."""
+    domain, found = field.scene.domain, []
+
+    def repeated(simplices: np.ndarray) -> np.ndarray:
+        return ((simplices == domain.bounds[1]).all(axis=1) & (domain.period > 0)).any(axis=1)
+
+    corners, edges, faces = _boundary(field)
+    for rank, simplices in ((Rank.CORNER, corners), (Rank.EDGE, edges), (Rank.WALL, faces)):
+        simplices = simplices[~repeated(simplices)]
+        pieces, _, spacings = _divided(simplices, np.zeros(len(simplices), int), field.on_walls)
+        middles = _middles(pieces)
+        if rank == Rank.EDGE:
+            # A body's outline may run close beside the edge.
+            spacings[field.probe.nearest(middles, field.widest)[0] < 0.7 * spacings] *= 0.7
+        if rank != Rank.CORNER:
+            found.append(_crossings(field, Rank(rank - 1), pieces, spacings))
+        found.append(Points.of(rank, middles, spacings, field.owners(middles, spacings)))
+    points = Points.joined(found)
+    inside = field.scene.depths(points.positions)[0] > -1e-9 * field.widest
+    points = points.where(inside)
+    curves = points.ranks == Rank.WALL_AND_BODY
+    points.positions[curves] = _off_edges(field, points.positions[curves], points.spacings[curves])
+    return points.where(~repeated(points.positions[:, None]))
+
+
+def _off_edges(field: Spacing, positions: np.ndarray, spacings: np.ndarray) -> np.ndarray:
+    """Points of walls, moved along them until they are clear of the domain's edges."""
+    room, (_, inward) = LIFT * spacings, field.scene.depths(positions)
+    for _ in range(2):
+        depths, away = field.scene.depths(positions + room[:, None] * inward)
+        away = away - np.vecdot(away, inward)[:, None] * inward
+        positions = positions + np.where(depths < 0.95 * room, room - depths, 0)[:, None] * away
+    return positions
+
+
+def _on_bodies(field: Spacing, faces: np.ndarray) -> tuple[Points, np.ndarray]:
+    """On those triangles, or the prisms over them; and the (b,) volumes of these prisms."""
+    owners, normals = field.probe.bodies, unit(field.doubled_areas[faces])
+    pieces, parents, spacings = _divided(
+        field.probe.triangles[faces],
+        np.arange(len(faces)),
+        lambda points, rows: field.on_bodies(points, owners[faces[rows]]),
+    )
+    points = Points.of(
+        Rank.BODY, _middles(pieces), spacings, owners[faces[parents]], normals[parents]
+    )
+    volumes = np.zeros(len(field.bodies))
+    if field.itz.any():
+        spans = doubled_areas(pieces)
+        thickness = field.thickness(spacings, points.bodies)
+        areas = np.linalg.norm(spans, axis=1) / 2 * (field.scene.depths(points.positions)[0] > 0)
+        # Steiner's formula, with the mean curvature of a ball of the same area.
+        spread = 1 + thickness * np.sqrt(4 * np.pi / field.areas)[points.bodies]
+        volumes += np.bincount(points.bodies, areas * thickness * spread, len(volumes))
+    return _placed(field, points), volumes
+
+
+def _on_creases(field: Spacing) -> Points:
+    """The bodies' sharp vertices, sharpest first, and points along their long sharp edges."""
+    vertices, faces, spans = field.bodies.vertices, field.faces, field.doubled_areas
+    owners = field.bodies.per_vertex(np.arange(len(field.bodies)))
+    normals = unit(spans)
+    means = summed(faces, normals, len(vertices)) / np.bincount(faces.ravel())[:, None]
+    flatness = np.linalg.norm(means, axis=1)
+    tips = np.flatnonzero(flatness < np.sqrt((1 + _CREASE) / 2))
+    tips = tips[np.argsort(flatness[tips], kind="stable")]
+    spacings = field.on_bodies(vertices[tips], owners[tips])
+    found = [Points.of(Rank.CREASE, vertices[tips], spacings, owners[tips], unit(means[tips]))]
+
+    extents = np.linalg.norm(field.probe.boxes[:, 3:] - field.probe.boxes[:, :3], axis=1)
+    large = np.flatnonzero(extents > field.finest[field.probe.bodies[:-1]])
+    edges = faces[large][:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2)
+    pairs = twins(edges)
+    one, other = normals[large[pairs.T // 3]]
+    sharp = np.vecdot(one, other) < _CREASE
+    edges, between = edges[pairs[sharp, 0]], unit(one + other)[sharp]
+    pieces, rows, spacings = _divided(
+        vertices[edges],
+        np.arange(len(edges)),
+        lambda points, rows: field.on_bodies(points, owners[edges[rows, 0]]),
+    )
+    found.append(
+        Points.of(Rank.CREASE, _middles(pieces), spacings, owners[edges[rows, 0]], between[rows])
+    )
+    return _placed(field, Points.joined(found))
+
+
+def _placed(field: Spacing, points: Points) -> Points:
+    """Those inside the domain, moved out by the prisms' thickness, and lifted off the walls."""
+    thickness = field.thickness(points.spacings, points.bodies)
+    points = points._replace(positions=points.positions + thickness[:, None] * points.normals)
+    depths, _ = field.scene.depths(points.positions)
+    near = np.flatnonzero((depths > 0) & (depths < LIFT * points.spacings))
+    for _ in range(3):
+        heights, inward = field.scene.depths(points.positions[near])
+        points.positions[near] += (LIFT * points.spacings[near] - heights).clip(0)[:, None] * inward
+    depths[near] = (
+        field.scene.depths(points.positions[near])[0] - 0.9 * LIFT * points.spacings[near]
+    )
+    return points.where(depths > 0)
+
+
+def _middles(simplices: np.ndarray) -> np.ndarray:
+    """Centroids that keep exactly any coordinate that the corners share."""
+    first, count = simplices[:, 0], simplices.shape[1]
+    return first + sum(simplices[:, k] - first for k in range(count)) / count
+
+
+def _divided(
+    simplices: np.ndarray, tags: np.ndarray, spacing: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(n, k, 3) simplices halved until they are small, with their tags and spacings; finest first."""
+    done, count = [], simplices.shape[1]
+    longest_piece = _PIECE if count == 3 else _PIECE / 4
+    while True:
+        spacings = spacing(_middles(simplices), tags)
+        sides = np.roll(simplices, -1, axis=1) - simplices
+        squares = np.vecdot(sides, sides)
+        large = squares.max(axis=1) > (longest_piece * spacings) ** 2
+        done.append((simplices[~large], tags[~large], spacings[~large]))
+        if not large.any():
+            pieces, tags, spacings = map(np.concatenate, zip(*done[::-1], strict=True))
+            return pieces, tags, spacings
+        simplices, tags = simplices[large].repeat(2, axis=0), tags[large].repeat(2)
+        start, rows = squares[large].argmax(axis=1).repeat(2), np.arange(len(tags))
+        end = (start + 1) % count
+        halfway = (simplices[rows, start] + simplices[rows, end]) / 2
+        simplices[rows, np.where(rows % 2, start, end)] = halfway
+
+
+def _crossings(field: Spacing, rank: Rank, pieces: np.ndarray, spacings: np.ndarray) -> Points:
+    """Where the edges of pieces of the boundary leave a body, found by bisection."""
+    reach = field.widest + field.itz.max(initial=0)
+    near = field.probe.nearest(_middles(pieces), reach)[0] < _PIECE * spacings
+    pieces, spacings, count = pieces[near], spacings[near], pieces.shape[1]
+    owners = field.owners(pieces.reshape(-1, 3), spacings.repeat(count)).reshape(-1, count)
+    leaves = (owners[:, :, None] >= 0) & (owners[:, :, None] != owners[:, None])
+    piece, start, end = np.nonzero(leaves)
+    inside, outside = pieces[piece, start], pieces[piece, end]
+    bodies, spacings = owners[piece, start], spacings[piece]
+    for _ in range(6):
+        halfway = (inside + outside) / 2
+        within = (field.owners(halfway, spacings) == bodies)[:, None]
+        inside, outside = np.where(within, halfway, inside), np.where(within, outside, halfway)
+    positions = (inside + outside) / 2
+    normals = unit(field.doubled_areas[field.probe.nearest(positions, reach)[1]])
+    return Points.of(rank, positions, spacings, bodies, normals)
+
+
+def _boundary(field: Spacing) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The domain's (c, 1, 3) corners, (e, 2, 3) edges and (f, 3, 3) faces, which may overhang."""
+    domain = field.scene.domain
+    low, high = domain.bounds
+    counts = np.ceil((high - low) / (2 * field.widest)).astype(int) + 1
+    xs, ys, zs = map(np.linspace, low, high, counts)
+    corners, edges, faces = [], [], []
+
+    def raised(plan: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """(plan points, heights, 3)."""
+        return np.dstack(np.broadcast_arrays(plan[:, :1], plan[:, 1:], heights))
+
+    for ring in shapely.get_rings(domain.outline):
+        plan = shapely.get_coordinates(ring)
+        posts = raised(plan[:-1][turns(plan)[0] > SHARP_TURN], zs[[0, -1]])
+        wall = raised(shapely.get_coordinates(shapely.segmentize(ring, 2 * field.widest)), zs)
+        corners.append(posts.reshape(-1, 1, 3))
+        edges += [
+            posts,
+            *(np.stack([rim[:-1], rim[1:]], axis=1) for rim in (wall[:, 0], wall[:, -1])),
+        ]
+        faces.extend(_triangles(wall))
+    for z in zs[[0, -1]]:
+        faces.extend(_triangles(np.dstack(np.broadcast_arrays(xs[:, None], ys, z))))
+    return np.concatenate(corners), np.concatenate(edges), np.concatenate(faces)
+
+
+def _triangles(grid: np.ndarray) -> Iterator[np.ndarray]:
+    for third in (grid[1:, :-1], grid[:-1, 1:]):
+        yield np.stack([grid[:-1, :-1], grid[1:, 1:], third], axis=2).reshape(-1, 3, 3)

@@ -1,0 +1,87 @@
+"""Which region each tetrahedron belongs to.
+
+A cell is part of a body only if all its corners are. Two bodies therefore never share a node, and
+mortar lies between them however narrow the gap.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mesolith.meshing.scene import MORTAR, OUTSIDE, Scene
+from mesolith.meshing.volume.arrays import unit
+from mesolith.meshing.volume.candidates import Points, Rank
+from mesolith.meshing.volume.complex import DEAD, Complex, any_of
+from mesolith.meshing.volume.delaunay import circumcentres, connect
+from mesolith.meshing.volume.sampling import choose
+from mesolith.meshing.volume.skin import Skin
+from mesolith.meshing.volume.spacing import Spacing
+
+_ATTEMPTS, _CLOSER = 4, 0.7
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
+    """The labelled complex of points on the surfaces alone, and each point's first periodic copy.
+
+    Where a wall leaves too little of a body for its points to follow, they are chosen closer.
+    """
+    points, rows = choose(field, offered)
+    for attempt in range(_ATTEMPTS):
+        masters = np.maximum.accumulate(np.arange(len(rows)) * (np.diff(rows, prepend=-1) != 0))
+        # Weights far below any length that matters decide between points on one sphere.
+        weights = 1e-6 * points.spacings**2 * (rows * _GOLDEN % 1)
+        mesh = connect(np.column_stack([points.positions, points.spacings, weights]))
+        _label(field.scene, mesh, points)
+        if attempt + 1 == _ATTEMPTS or not len(
+            (spots := _ragged(field, mesh, points, masters)).ranks
+        ):
+            break
+        # The points that were chosen go first again, so that nothing changes elsewhere.
+        again = np.union1d(rows, _closer(field, offered, spots))
+        again = again[np.lexsort([~np.isin(again, rows), offered.ranks[again]])]
+        points, chosen = choose(field, offered.where(again))
+        rows = again[chosen]
+    return mesh, masters
+
+
+def _ragged(field: Spacing, mesh: Complex, points: Points, masters: np.ndarray) -> Points:
+    """The points of walls at which a body's surface is faulty, or has no business to be."""
+    walled = np.append(points.ranks <= Rank.WALL, [False] * 4)
+    skin = Skin(field.scene, mesh, masters, mesh.cells[any_of(walled, mesh.corners[mesh.cells])])
+    faulty = skin.faults(mesh.positions, 0.1, along_walls=field.itz.any())
+    faulty[masters[(skin.owners[:-4] >= 0) & ~points.on_body]] = True
+    return points.where(np.flatnonzero(faulty[skin.masters] & walled))
+
+
+def _closer(field: Spacing, offered: Points, spots: Points) -> np.ndarray:
+    """Lessen the spacing of the candidates around some points of walls, and return their rows."""
+    reach = 2 * field.widest
+    near = np.flatnonzero(field.scene.depths(offered.positions)[0] < reach)
+    apart, spot = KDTree(spots.positions).query(offered.positions[near], distance_upper_bound=reach)
+    spacings = np.append(spots.spacings, 0)[spot]
+    closer = _CLOSER * spacings + 0.5 * (apart - spacings).clip(0)
+    offered.spacings[near] = np.minimum(offered.spacings[near], closer)
+    return near[apart < 2 * spacings]
+
+
+def _label(scene: Scene, mesh: Complex, points: Points) -> None:
+    """Label the Delaunay complex of points on surfaces by the side that each circumcentre is on."""
+    labels = mesh.used_labels
+    cells = np.flatnonzero(labels != DEAD)
+    cells = cells[mesh.corners[cells].max(axis=1) < len(points.ranks)]
+    corners = mesh.corners[cells]
+    labels[cells] = MORTAR
+
+    bodies = points.bodies[corners]
+    alike = np.flatnonzero((bodies == bodies[:, :1]).all(axis=1) & (bodies[:, 0] >= 0))
+    positions, normals = points.positions[corners[alike]], points.normals[corners[alike]]
+    outward = np.vecdot(circumcentres(positions)[:, None] - positions, normals).sum(axis=1)
+    inside = alike[(outward < 0) | ~points.on_body[corners[alike]].all(axis=1)]
+    labels[cells[inside]] = bodies[inside, 0]
+
+    # A flat cell on a curved wall goes with its circumcentre, and any other with its centroid.
+    walled = np.flatnonzero((points.ranks[corners] <= Rank.WALL).all(axis=1))
+    positions = points.positions[corners[walled]]
+    middles, spacings = positions.mean(axis=1), points.spacings[corners[walled]].min(axis=1)
+    probes = middles + 0.06 * spacings[:, None] * unit(circumcentres(positions) - middles)
+    labels[cells[walled[scene.depths(probes)[0] < 0]]] = OUTSIDE

@@ -1,0 +1,128 @@
+"""The faces between regions of a complex, and the direction in which each point leaves its body."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mesolith.meshing.graphs import twins
+from mesolith.meshing.scene import MORTAR, OUTSIDE, Scene
+from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
+from mesolith.meshing.volume.complex import Complex
+
+_ALONG_AXIS = 1 - 1e-12
+
+
+class Skin:
+    """The faces as they are now. They follow points that move, but not cells that change.
+
+    Attributes
+    ----------
+    faces, bodies : (f, 3) triangles between a body and the mortar, facing out, and that body
+    wall_faces, wall_cells, wall_labels : (w, 3) triangles of the domain's boundary, facing out
+    masters : (n,) the first of each point's periodic copies
+    """
+
+    def __init__(
+        self, scene: Scene, mesh: Complex, masters: np.ndarray, cells: np.ndarray | None = None
+    ) -> None:
+        self.scene, self.count = scene, len(mesh.positions)
+        self.masters = np.concatenate([masters, np.arange(len(masters), self.count)])
+        labels = mesh.used_labels
+        cells = mesh.cells if cells is None else cells
+        behind = labels[mesh.across[cells] >> 2]
+        row, side = np.nonzero(behind < labels[cells, None])
+        cells, wall = cells[row], behind[row, side] == OUTSIDE
+        faces = mesh.faces(cells, side)
+        self.faces, self.bodies = faces[~wall], labels[cells[~wall]]
+        self.wall_faces, self.wall_cells = faces[wall], cells[wall]
+        self.wall_labels = labels[self.wall_cells]
+        self._wall_normals = unit(doubled_areas(mesh.positions[self.wall_faces]))
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(n,) the body whose surface each point is on, or -1."""
+        owners = np.full(self.count, -1)
+        owners[self.faces] = self.bodies[:, None]
+        return owners
+
+    def on(self, faces: np.ndarray) -> np.ndarray:
+        """(n,) whether each point is a corner of these faces."""
+        return np.bincount(faces.ravel(), minlength=self.count) > 0
+
+    @cached_property
+    def locks(self) -> np.ndarray:
+        """(n, 3) the axes along which a point would leave a wall, or its periodic copies."""
+        locks = summed(self.wall_faces, np.abs(self._wall_normals), self.count) > 1e-9
+        return locks | (np.bincount(self.masters)[self.masters] > 1)[:, None]
+
+    def unlike_sides(self) -> np.ndarray:
+        """(m, 2) opposite wall faces of a periodic box, of which one alone is a body's."""
+        pairs, in_body = twins(self.masters[self.wall_faces]), self.wall_labels > MORTAR
+        return pairs[in_body[pairs[:, 0]] != in_body[pairs[:, 1]]]
+
+    def faults(self, points: np.ndarray, clear: float, *, along_walls: bool) -> np.ndarray:
+        """(n,) true at the first copy of each point at which the surface cannot be parted.
+
+        There its `exits` are less than ``clear``, or two bodies meet, or a body only grazes a
+        wall, or two periodic sides differ.
+        """
+        grazing = self.on(self.wall_faces) & ~self.on(self.wall_faces[self.wall_labels > MORTAR])
+        faulty = (self.owners >= 0) & (grazing | (self.exits(points, along_walls)[1] < clear))
+        faulty[self.faces[self.owners[self.faces] != self.bodies[:, None]]] = True
+        faulty[self.wall_faces[self.unlike_sides()]] = True
+        return self.on(self.masters[faulty])
+
+    def volumes(self, points: np.ndarray, count: int) -> np.ndarray:
+        """(count,) of the bodies."""
+        closing = self.wall_labels > MORTAR
+        faces = np.concatenate([self.faces, self.wall_faces[closing]])
+        cones = np.vecdot(doubled_areas(points[faces]), points[faces[:, 0]] - points[0]) / 6
+        return np.bincount(np.concatenate([self.bodies, self.wall_labels[closing]]), cones, count)
+
+    def gradients(self, points: np.ndarray) -> np.ndarray:
+        """(n, 3) how a body's volume changes as each point moves."""
+        return summed(self.faces, doubled_areas(points[self.faces]), self.count) / 6
+
+    def exits(self, points: np.ndarray, along_walls: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 3) directions out of the bodies and along the walls, and (n,) how clear they are.
+
+        That is the least cosine with the normals of the faces around the point and its copies.
+        """
+        rows = self.masters[self.faces].ravel()
+        normals = unit(doubled_areas(points[self.faces])).repeat(3, axis=0)
+        normals = self.along_walls(points, rows, normals) if along_walls else normals
+        ways = unit(summed(rows[:, None], normals, self.count))
+
+        def clearness() -> np.ndarray:
+            least = np.ones(self.count)
+            np.minimum.at(least, rows, np.vecdot(ways[rows], normals))
+            return least
+
+        # The clearest way is the point of the normals' hull that is nearest to the origin.
+        tight = np.flatnonzero(clearness()[rows] < 0.3)
+        nodes, node = np.unique(rows[tight], return_inverse=True)
+        nearest, firsts = ways[nodes], np.searchsorted(np.sort(node), np.arange(len(nodes)))
+        for step in range(30):
+            worst = np.lexsort([np.vecdot(nearest[node], normals[tight]), node])[firsts]
+            nearest += (normals[tight[worst]] - nearest) / (step + 3)
+        ways[nodes] = unit(nearest)
+        return ways[self.masters], clearness()[self.masters]
+
+    @cached_property
+    def slanted(self) -> np.ndarray:
+        """(n,) whether a point lies on a wall that is square to no axis."""
+        square = (np.abs(self._wall_normals) > _ALONG_AXIS).any(axis=1)
+        return self.on(self.wall_faces[~square])
+
+    @cached_property
+    def _held(self) -> np.ndarray:
+        square = np.abs(self._wall_normals) > _ALONG_AXIS
+        return summed(self.masters[self.wall_faces], square, self.count) > 0
+
+    def along_walls(self, points: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """The vectors at those points, less the part that would leave a wall."""
+        free, at = ~self._held[rows], np.flatnonzero(self.slanted[rows])
+        vectors = vectors * free
+        across = unit(self.scene.depths(points[rows[at]], sides_only=True)[1] * free[at])
+        vectors[at] -= np.vecdot(vectors[at], across)[:, None] * across
+        return vectors

@@ -1,0 +1,143 @@
+"""How far apart points should lie on the bodies and the walls, and how thick the prisms are."""
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from mesolith.meshing.mesh import Phase
+from mesolith.meshing.scene import Scene
+from mesolith.meshing.volume.arrays import doubled_areas
+from mesolith.meshing.volume.probes import Bins, Probe
+from mesolith.shapes.stones import spanned
+from mesolith.shapes.surfaces import mass
+
+SPACING = 0.75
+"""Points that keep this share of the element size apart are joined by edges of that size."""
+
+SHARP_TURN = np.radians(10)
+"""Where the outline turns by more than this, the domain has an edge."""
+
+# The spacing is at most these multiples of a body's thickness, and of the mortar in a gap.
+_OF_BODY, _OF_GAP = 0.3, 2.0
+# Gaps narrower than this share of the spacing are widened rather than followed.
+_FINEST = 1 / 16
+# The prisms are at most this share of the spacing thick.
+_PRISMS = 0.25
+_GROWTH = 0.5
+
+
+class Spacing:
+    """The bodies as the 3D mesher sees them. Each periodic image is a body of its own.
+
+    Attributes
+    ----------
+    widest : the spacing where nothing is near
+    origins : (b,) the scene's body that each is an image of
+    finest : (b,) the spacing that each body's own size asks for
+    """
+
+    def __init__(self, scene: Scene, size: float, itz: float) -> None:
+        self.scene, self.widest = (
+            scene,
+            min(SPACING * size, np.ptp(scene.domain.bounds, axis=0).min()),
+        )
+        self.origins, self._shifts = scene.images(self.widest + itz)
+        self.bodies = bodies = scene.bodies[self.origins].translated(self._shifts)
+        self.areas = mass(bodies).areas
+        self.finest = np.minimum(_OF_BODY * 6 * bodies.amounts / self.areas, self.widest)
+        self.itz = itz * (scene.phases[self.origins] == Phase.AGGREGATE)
+        self.reach = min(self.widest, self.widest / _OF_GAP + 2 * itz)
+
+    def survey(self) -> None:
+        """The part of the set-up whose cost grows with the mesh."""
+        bodies, domain = self.bodies, self.scene.domain
+        faces, ranges = bodies.triangulation
+        owners = np.arange(len(bodies)).repeat(np.diff(ranges)[:, 0])
+        self.faces = faces[spanned(*ranges.T)] + bodies.offsets[owners, None]
+        triangles = bodies.vertices[self.faces]
+        self.doubled_areas = doubled_areas(triangles)
+        low, high = domain.bounds
+        self.bins = Bins.over(low - self.widest, high + self.widest, self.widest)
+        self.probe = Probe.of(triangles, owners, self.bins)
+        depths, _ = self.scene.depths(bodies.vertices)
+        self._cut = np.append(np.minimum.reduceat(depths, bodies.offsets[:-1]) < 0, True)
+        # A wall that cuts stones also passes others at any distance, which is not worth following.
+        self._least_cover = self.widest / 8 * domain.cuts_stones
+        self._bends = _bends(domain.outline, self.widest)
+
+    def image_of(self, bodies: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        """(n,) the bodies that these become when they are shifted by (n, 3) whole periods."""
+        images = np.column_stack([self.origins, self._shifts])
+        return KDTree(images).query(images[bodies] + np.pad(shifts, ((0, 0), (1, 0))))[1]
+
+    def thickness(self, spacings: np.ndarray, bodies: np.ndarray) -> np.ndarray:
+        """(n,) of the prisms at points of that spacing; 0 where there is no stone."""
+        return np.minimum(np.append(self.itz, 0)[bodies], _PRISMS * spacings)
+
+    def on_bodies(self, points: np.ndarray, bodies: np.ndarray) -> np.ndarray:
+        """(n,) spacings at points of those bodies' surfaces."""
+        gaps, faces = self.probe.nearest(points, self.reach, but=bodies)
+        covers = np.maximum(np.abs(self.scene.depths(points)[0]), self._least_cover)
+        narrow = np.where(self._cut[bodies], gaps, np.minimum(gaps, covers))
+        return np.minimum(self._across(narrow, gaps, self.probe.bodies[faces]), self.finest[bodies])
+
+    def on_walls(self, points: np.ndarray, _: np.ndarray) -> np.ndarray:
+        """(n,) spacings at points of the domain's boundary."""
+        first, faces = self.probe.nearest(points, self.reach)
+        bodies = self.probe.bodies[faces]
+        second, _ = self.probe.nearest(points, self.reach, but=bodies)
+        gaps = np.where(self._cut[bodies], first + second, np.maximum(first, self._least_cover))
+        spacings = self._across(gaps, first, bodies)
+        if self._bends is not None:
+            tree, limits = self._bends
+            apart, bend = tree.query(points[:, :2], distance_upper_bound=self.widest / _GROWTH)
+            spacings = np.minimum(spacings, np.append(limits, 0)[bend] + _GROWTH * apart)
+        return self._between_walls(points, spacings)
+
+    def owners(self, points: np.ndarray, spacings: np.ndarray) -> np.ndarray:
+        """(n,) the body that each point lies in, prisms included, or -1."""
+        owners = self.probe.containing(points)
+        if not self.itz.any():
+            return owners
+        apart, faces = self.probe.nearest(points, min(self.itz.max(), self.reach))
+        near = self.probe.bodies[faces]
+        return np.where((owners < 0) & (apart < self.thickness(spacings, near)), near, owners)
+
+    def _across(self, gaps: np.ndarray, apart: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The spacing that gaps allow, and that other bodies allow at some distance."""
+        itz = self.itz.max(initial=0)
+        mortar = np.maximum(gaps - 2 * itz, gaps / (1 + 2 * _PRISMS * _OF_GAP))
+        spacings = np.clip(_OF_GAP * mortar, _FINEST * self.widest, self.widest)
+        return np.minimum(spacings, np.append(self.finest, np.inf)[others] + _GROWTH * apart)
+
+    def _between_walls(self, points: np.ndarray, spacings: np.ndarray) -> np.ndarray:
+        """No more than the way across a notch or a ligament."""
+        if self.scene.domain.is_box:
+            return spacings
+        _, inward = self.scene.depths(points)
+        for side in (-1, 1):
+            rows = np.arange(len(points))
+            while len(rows):
+                halfway = points[rows] + side * spacings[rows, None] / 2 * inward[rows]
+                facing = np.vecdot(self.scene.depths(halfway)[1], inward[rows]) < -0.5
+                rows = rows[facing & (spacings[rows] > _FINEST * self.widest)]
+                spacings[rows] *= 0.8
+        return spacings
+
+
+def turns(ring: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each corner of a closed ring: the angle that it turns by, and its sides' mean length."""
+    after = np.diff(ring @ [1, 1j])
+    before = np.roll(after, 1)
+    return np.abs(np.angle(after / before)), (np.abs(after) + np.abs(before)) / 2
+
+
+def _bends(outline: shapely.Polygon, widest: float) -> tuple[KDTree, np.ndarray] | None:
+    """The outline's corners where chords of the widest spacing would cut off too much."""
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(outline)]
+    angles, lengths = np.concatenate([turns(ring) for ring in rings], axis=1)
+    radii = lengths / np.maximum(angles, 1e-9)
+    smooth = np.minimum(0.25 * radii, 0.12 * np.sqrt(radii * np.sqrt(outline.area / np.pi)))
+    limits = np.where(angles > SHARP_TURN, 2 * lengths, smooth)
+    corners, tight = np.concatenate([ring[:-1] for ring in rings]), limits < widest
+    return (KDTree(corners[tight]), limits[tight]) if tight.any() else None
