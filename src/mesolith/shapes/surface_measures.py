@@ -6,7 +6,7 @@ import numpy as np
 
 from mesolith.compiled import in_parallel
 from mesolith.shapes.stones import Stones
-from mesolith.shapes.surfaces import mass
+from mesolith.shapes.surfaces import extents, mass
 
 
 class SurfaceMeasures:
@@ -35,9 +35,7 @@ class SurfaceMeasures:
     @cached_property
     def _axes(self) -> np.ndarray:
         """(n, 3) extents along the principal axes of inertia, the shortest first."""
-        frames = self._mass.principal()[1]
-        along = (frame.T @ self._stones.vertices_of(i).T for i, frame in enumerate(frames))
-        return np.sort([reach.max(axis=1) - reach.min(axis=1) for reach in along])
+        return np.sort(extents(self._stones, self._mass.principal()[1]))
 
     @property
     def length(self) -> np.ndarray:

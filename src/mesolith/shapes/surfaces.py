@@ -52,6 +52,12 @@ def amounts_and_centroids(stones: Stones) -> tuple[np.ndarray, np.ndarray]:
     return found.volumes, found.centroids
 
 
+def extents(stones: Stones, frames: np.ndarray) -> np.ndarray:
+    """(n, 3) widths of each stone along the columns of its (3, 3) frame."""
+    along = (frame.T @ stones.vertices_of(i).T for i, frame in enumerate(frames))
+    return np.array([reach.max(axis=1) - reach.min(axis=1) for reach in along])
+
+
 def sieve_sizes(stones: Stones) -> np.ndarray:
     """(n,) sides of the smallest square openings that the stones pass."""
     found = mass(stones)

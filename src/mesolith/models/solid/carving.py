@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mesolith.compiled import kernel
+from mesolith.models.solid.creases import creased_rays
 from mesolith.shapes.cuts import random_rotations
 from mesolith.shapes.moments import matrix_powers
 from mesolith.shapes.series import series_radii
-from mesolith.shapes.spheres import analysis, from_radii, icosphere, spiral
+from mesolith.shapes.spheres import analysis, icosphere, spiral
 from mesolith.shapes.stones import Stones
 
 
@@ -98,27 +99,35 @@ def carve(
     """
     recipes = recipes.clip(LOW, HIGH)
     axes = axes_of(recipes[:, AXES])
-    radii = np.empty((len(recipes), vertices))
+    stretches = random_rotations(len(recipes), rng) * axes[:, None]
+    points = np.empty((len(recipes), vertices, 3))
     # A batch at a time keeps the arrays in the cache.
     for start in range(0, len(recipes), _BATCH):
         rows = slice(start, start + _BATCH)
-        radii[rows] = _radii(_Bodies(recipes[rows], axes[rows], rng), vertices, degree)
-    return from_radii(radii, random_rotations(len(recipes), rng) * axes[:, None])
+        unstretched = _points(_Bodies(recipes[rows], axes[rows], rng), vertices, degree)
+        np.matmul(unstretched.mT.astype(float), stretches[rows].mT, out=points[rows])
+    return Stones.from_shared_faces(points, icosphere(vertices).faces)
 
 
-def _radii(bodies: "_Bodies", vertices: int, degree: int | None) -> np.ndarray:
-    """(n, vertices) radii of the bodies, centred and given the second moments of a ball."""
+def _points(bodies: "_Bodies", vertices: int, degree: int | None) -> np.ndarray:
+    """(n, 3, vertices) points of the bodies, centred and given the second moments of a ball."""
     identities = np.broadcast_to(np.eye(3), (len(bodies.axes), 3, 3))
-    probed = bodies.radii(identities, 162)
+    probed = bodies.radii(identities, _rays(162))
     for _ in range(2):
         probed = bodies.shift(probed, _moments(probed)[0])
     own_stretches = matrix_powers(_moments(probed)[1], 0.5)
     if degree is None:
-        return bodies.radii(own_stretches, vertices)
-    stretched = bodies.radii(own_stretches / bodies.axes[:, None], 642)
+        rays = bodies.creased(own_stretches, vertices)
+        return rays * bodies.radii(own_stretches, rays)[:, None]
+    stretched = bodies.radii(own_stretches / bodies.axes[:, None], _rays(642))
     series = stretched.astype(float) @ analysis(642, degree)
     least = 0.5 * stretched.min(axis=1)
-    return series_radii(series, identities * bodies.axes[:, None], vertices, least)
+    radii = series_radii(series, identities * bodies.axes[:, None], vertices, least)
+    return icosphere(vertices).directions.T * radii[:, None]
+
+
+def _rays(vertices: int) -> np.ndarray:
+    return np.ascontiguousarray(icosphere(vertices).directions.T, np.float32)
 
 
 def _moments(radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -180,17 +189,25 @@ class _Bodies:
         self._tilts += tilts[:, None]
         return 1 / np.maximum(1 / radii + tilts @ icosphere(radii.shape[1]).directions.T, 0.25)
 
-    def radii(self, matrices: np.ndarray, vertices: int) -> np.ndarray:
-        """(n, vertices) how many times ``matrices @ direction`` reaches the surface."""
+    def creased(self, matrices: np.ndarray, vertices: int) -> np.ndarray:
+        """(n, 3, vertices) directions that ``matrices`` map onto the edges, where they are near."""
+        scales = np.cbrt(np.linalg.det(matrices))[:, None, None]
+        faces = np.dstack([self._faces[..., :3] @ matrices / scales, self._faces[..., 3]])
+        widths = np.exp(self._trait["log_edge_width"][:, 0])
+        counts = self._counts + len(_PAIRED_FACES)
+        return creased_rays(faces.astype(np.float32), counts, widths, vertices)
+
+    def radii(self, matrices: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(n, m) how many times ``matrices @ directions`` (3, m) reaches the surface."""
         trait = self._trait
-        rays = matrices.astype(np.float32) @ icosphere(vertices).directions.T.astype(np.float32)
+        rays = matrices.astype(np.float32) @ directions
         lengths = np.sqrt(np.einsum("nim,nim->nm", rays, rays))
         rays /= lengths[:, None]
         squared_axes = self.axes**2 / np.cbrt(self.axes.prod(axis=1, keepdims=True)) ** 2
         distances = np.log(squared_axes.astype(np.float32)[:, None] @ (rays * rays))[:, 0] / 2
         widths = np.exp(trait["log_edge_width"] + trait["blunt_tips"] * distances)
         inverse = np.full_like(lengths, 1 / _FARTHEST)
-        bands = np.zeros((len(rays), len(_WAVE_NUMBERS), vertices), np.float32)
+        bands = np.zeros((len(rays), len(_WAVE_NUMBERS), rays.shape[2]), np.float32)
         counts = self._counts + len(_PAIRED_FACES)
         _faces_and_waves(self._faces, counts, widths, self._waves, rays, inverse, bands)
         heights = self._heights[:, None] * np.float32(np.sqrt(2 / _WAVES))

@@ -14,7 +14,7 @@ from mesolith.models.solid.from_solids import RECIPES, fit_recipes, last_degree
 from mesolith.models.solid.model import CarvedModel, SolidModel
 from mesolith.seeds import Rng, seeded
 from mesolith.shapes.intake import MOST_FILLED
-from mesolith.shapes.rays import radial_form, remeshed
+from mesolith.shapes.rays import radial_form
 from mesolith.shapes.spheres import DEFAULT_DETAIL
 from mesolith.shapes.stones import Stones
 from mesolith.shapes.surface_measures import SurfaceMeasures
@@ -66,7 +66,7 @@ def fit_solid_ifam(
 
 
 def _usable(library: Stones, rng: np.random.Generator) -> Stones:
-    """The star-shaped stones, at the default detail."""
+    """The star-shaped stones, or a sample of them."""
     numbers = np.arange(len(library))
     if len(library) > RECIPES:
         note(f"The model is fitted on {RECIPES:,} of the {len(library):,} stones, drawn at random.")
@@ -80,8 +80,6 @@ def _usable(library: Stones, rng: np.random.Generator) -> Stones:
             f"{usable.sum()} stones are too few: a 3D model needs {_FEWEST_SOLIDS}, and better "
             f"{_FEW_SOLIDS}. Add scans, or pack these stones as they are."
         )
-    if (stones.vertex_counts != DEFAULT_DETAIL).any():
-        stones = remeshed(stones, DEFAULT_DETAIL, form)
     return stones[usable]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from mesolith.compiled import in_parallel
 from mesolith.models.solid.axes import CELLS, Axes, Outlines, likeliest_axes
-from mesolith.models.solid.carving import AXES, HIGH, LOW, ROUGHNESS, SPREAD, STARTS, carve
+from mesolith.models.solid.carving import AXES, HIGH, LOW, ROUGHNESS, SPREAD, STARTS, TRAITS, carve
 from mesolith.models.solid.signs import log_aspects, nearest_kinds, outline_signs
 from mesolith.models.solid.unfolding import Unfolded, Window, diameters, unfold
 from mesolith.progress import track
@@ -26,7 +26,12 @@ _AXES_ROUNDS = (0, 8, _ROUNDS - 1)
 _PLANES = 10
 _TEXTURE = slice(AXES.stop, None)
 # Rough stones are rough at every scale.
-_SHARED_ROUGHNESS = 0.25
+_SHARED_ROUGHNESS = 0.2
+# One outline says too little of its stone to show how the textures vary, so that is assumed.
+_SPREADS = 0.75 * SPREAD
+# How far, in spreads, the means may stray from the start where the outlines leave them open.
+# Silhouettes hide hollows, so lumps must not stand in for faces.
+_LEEWAY = np.array([0.6 if name == "lumps" else 3 for name in TRAITS])[_TEXTURE]
 _STONES_PER_CELL = 12
 
 
@@ -56,10 +61,10 @@ def infer_recipes(library: Stones, flatness: float | None, rng: np.random.Genera
     window = Window.of(library)
     trusted = library[window.least_scales(library) <= 1 + 1e-9]
     real = outline_signs(trusted[:: 1 + len(trusted) // 20_000])
-    tried = (_Population(start, SPREAD).draw(256, rng) for start in STARTS)
+    tried = (_Population(start, _SPREADS).draw(256, rng) for start in STARTS)
     kinds = [outline_signs(_views(some, library.view, DEFAULT_DETAIL, rng)[0]) for some in tried]
     start = STARTS[nearest_kinds(real.mean(axis=0, keepdims=True), kinds)[0]]
-    population = _Population(start, SPREAD)
+    population = _Population(start, _SPREADS)
     for turn in track(range(_ROUNDS + 1), "Fitting"):
         recipes = population.draw(_RECIPES if turn == _ROUNDS else _RECIPES * 3 // 4, rng)
         made, _ = _views(recipes, library.view, DEFAULT_DETAIL, rng)
@@ -67,7 +72,8 @@ def infer_recipes(library: Stones, flatness: float | None, rng: np.random.Genera
         if turn in _AXES_ROUNDS:
             axes = _fit_axes(population, trusted, window, sizes, flatness, rng)
             population = _Population(
-                np.r_[axes.means, population.means[_TEXTURE]], np.r_[axes.spreads, SPREAD[_TEXTURE]]
+                np.r_[axes.means, population.means[_TEXTURE]],
+                np.r_[axes.spreads, _SPREADS[_TEXTURE]],
             )
         elif turn < _ROUNDS:
             weights = made.properties["weight"] * sizes.chances(window.least_scales(made))
@@ -127,9 +133,8 @@ def _texture_step(
     doubt = signs * (1 / len(real) + 3 / weights.size) + np.diag(0.04**2 * np.diag(signs) + 1e-5)
     weighted = np.linalg.solve(doubt, slopes.T).T
     gap = real.mean(axis=0) - np.average(made, axis=0, weights=weights)
-    # What the outlines leave open stays near the start, within three spreads or so.
-    pull = (to_start / SPREAD)[_TEXTURE] / 3**2
-    step = np.linalg.solve(weighted @ slopes.T + np.eye(count), weighted @ gap + pull)
+    pull = (to_start / SPREAD)[_TEXTURE] / _LEEWAY**2
+    step = np.linalg.solve(weighted @ slopes.T + np.diag(1 + _LEEWAY**-2), weighted @ gap + pull)
     return SPREAD * np.r_[0, 0, step / max(1, np.abs(step).max() / 2)]
 
 

@@ -21,17 +21,19 @@ _ROUNDS = 18
 _LAST_PACE = 0.3
 # The sphere of 642 rays that cuts a series off resolves no higher degree.
 _HIGHEST_END = 20
+# A series has ended where the log of its power falls this much faster than it did before.
+_CLIFF = 1.1
 
 
 def last_degree(stones: Stones) -> int | None:
     """The degree at which the stones' harmonic series were cut off, if their spectrum shows one."""
-    spectrum = np.log(power_spectra(stones[:100], _HIGHEST_END + 4) + 1e-14).mean(axis=0)
+    spectrum = np.log(power_spectra(stones[:100], _HIGHEST_END + 4) + 1e-7).mean(axis=0)
     # The stronger of two neighbours, as symmetric stones have no odd degrees.
     pairs = np.maximum(spectrum[1:], spectrum[:-1])
-    ends = np.arange(6, _HIGHEST_END + 1)
+    ends = np.arange(8, _HIGHEST_END + 1)
     before, last, beyond = pairs[ends - 4], pairs[ends - 2], pairs[ends]
-    cliffs = (last - beyond) - np.maximum(before - last, 0)
-    return int(ends[cliffs.argmax()]) if cliffs.max() > 1.2 else None
+    cliffs = ends[(last - beyond) - np.maximum(before - last, 0) > _CLIFF]
+    return int(cliffs[0]) if len(cliffs) else None
 
 
 def fit_recipes(stones: Stones, degree: int | None, rng: np.random.Generator) -> np.ndarray:

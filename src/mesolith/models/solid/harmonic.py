@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mesolith.errors import MesolithError
-from mesolith.models.ifam.fitting import _affordable as affordable_clusters
+from mesolith.models.ifam.fitting import affordable_clusters
 from mesolith.models.ifam.funfem import search
 from mesolith.models.ifam.mixture import Mixture
 from mesolith.models.solid.carving import axes_of, axis_traits
@@ -75,7 +75,7 @@ def fit_harmonic(
 
     The series ends at the last whole degree within the largest of ``basis_sizes``.
     """
-    degree = isqrt(max(*basis_sizes, 0)) - 1 if basis_sizes else _DEGREE
+    degree = isqrt(max(0, *basis_sizes)) - 1 if basis_sizes else _DEGREE
     if not 3 <= degree <= _HIGHEST_DEGREE:
         raise MesolithError(f"In 3D, a basis size must be from 16 to {(_HIGHEST_DEGREE + 1) ** 2}.")
     form = radial_form(stones, DEFAULT_DETAIL)

@@ -11,7 +11,7 @@ from mesolith.shapes.outlines import resampled
 from mesolith.shapes.rays import cast, log_radii, power_spectra
 from mesolith.shapes.spheres import DEFAULT_DETAIL, analysis, degrees, harmonics, icosphere
 from mesolith.shapes.stones import Stones
-from mesolith.shapes.surfaces import Mass, mass
+from mesolith.shapes.surfaces import Mass, extents, mass
 
 _POINTS = 64
 # Finer detail than this is pixel noise in most pictures.
@@ -61,14 +61,13 @@ def nearest_kinds(real: np.ndarray, kinds: list[np.ndarray]) -> np.ndarray:
 
 
 def solid_signs(stones: Stones, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """(n, k) signs of stones of 642 vertices, and the (k,) doubt of each.
+    """(n, k) signs of 3D stones, and the (k,) doubt of each.
 
     The first two are the traits ``long`` and ``flat``.
     """
     found = mass(stones)
     axes, frames = found.principal()
     long, flat = axis_traits(axes).T
-    along = frames.mT @ stones.vertices.reshape(len(stones), -1, 3).mT
     # Thomsen's approximation of the ellipsoid's area.
     ellipsoids = 4 * np.pi * ((axes * np.roll(axes, 1, axis=1)) ** 1.6).mean(axis=1) ** (1 / 1.6)
     seen = np.column_stack(
@@ -76,7 +75,7 @@ def solid_signs(stones: Stones, rng: np.random.Generator) -> tuple[np.ndarray, n
             # The powers let a linear regression tell texture from the curved effect of the axes.
             *(long ** (order - k) * flat**k for order in (1, 2, 3) for k in range(order + 1)),
             np.log(power_spectra(stones) + 1e-6),
-            10 * np.log(np.ptp(along, axis=2) / axes),
+            10 * np.log(extents(stones, frames) / axes),
             10 * np.log(found.areas / ellipsoids),
             np.log(np.log(4 / 3 * np.pi * axes.prod(axis=1) / found.volumes).clip(0) + 0.01),
         ]

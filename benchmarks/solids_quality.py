@@ -1,0 +1,165 @@
+"""How real the 3D stones are: python benchmarks/solids_quality.py [PART ...]
+
+The parts are scans, few, cement, flat, long, angular, twins and valid. Each takes up to a minute.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import warnings
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from harness import DATA, SHARED
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import cdist
+
+import mesolith as ml
+from mesolith.shapes import rays, spheres, surfaces
+from mesolith.shapes.descriptors import descriptors
+
+RATIOS = ("flatness", "elongation", "sphericity")
+GRADING = ml.Grading.fuller(4.75, 19)
+SIEVES = np.geomspace(4.75, 19, 7)
+
+
+def grains(half: str) -> ml.Stones:
+    return ml.read(DATA / "cement-grains" / half)
+
+
+def sections_auc(real: ml.Stones, made: ml.Stones, count: int = 1000) -> float:
+    """The acceptance check's score for random cuts of both."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("real.geojson", "made.geojson")]
+        for seed, (file, stones) in enumerate(zip(files, (real, made), strict=True)):
+            ml.write(file, ml.slice_stones(stones.scaled(1 / stones.sizes), count, rng=seed))
+        line = [sys.executable, SHARED / "checks" / "realism.py", *files]
+        return json.loads(subprocess.check_output(line))["auc"]
+
+
+def nearest(stones: ml.Stones, library: ml.Stones) -> float:
+    """The median distance to the nearest stone, by aligned radii, under any mirroring."""
+
+    def radii(some: ml.Stones) -> np.ndarray:
+        turns = surfaces.mass(some).principal()[1].mT
+        found = rays.cast(some, some.centroids, turns, 642)[0]
+        return found / np.cbrt(some.amounts)[:, None]
+
+    upright, directions = radii(library), spheres.icosphere(642).directions
+    mirrors = [(directions * m @ directions.T).argmax(axis=1) for m in product((1, -1), repeat=3)]
+    return np.median(cdist(radii(stones), np.vstack([upright[:, m] for m in mirrors])).min(axis=1))
+
+
+def scans(count: int = 500, methods: tuple[str, ...] = ("default", "ifam")) -> None:
+    train, test = grains("train")[:count], grains("test")
+    for method in methods:
+        model = ml.fit(train, method=method, rng=0)
+        samples = [model.sample(len(test), rng=seed) for seed in range(3)]
+        aucs = [ml.compare(test, made, rng=0).auc for made in samples]
+        print(
+            f"{method} on {count} scans: AUC {np.round(aucs, 3)}, "
+            f"novelty {nearest(samples[0], train) / nearest(test, train):.2f}, "
+            f"AUC of cuts {sections_auc(test, model.sample(1000, rng=3))}"
+        )
+
+
+def stretches(
+    count: int, flatness: float, elongation: float, rng: np.random.Generator
+) -> np.ndarray:
+    ratios = rng.normal([elongation, 1, flatness], 0.07, (count, 3)).clip(0.2, 1)
+    return np.eye(3) * (ratios ** [-1, 0, 1])[:, None]
+
+
+def lumpy(count: int, flatness: float, elongation: float, rng: np.random.Generator) -> ml.Stones:
+    """Ellipsoids with Gaussian lumps, which no recipe makes."""
+    basis = spheres.harmonics(spheres.icosphere(642).directions, 6).T[9:]
+    radii = np.exp(0.02 * rng.standard_normal((count, len(basis))) @ basis)
+    return spheres.from_radii(radii, stretches(count, flatness, elongation, rng))
+
+
+def angular(count: int, rng: np.random.Generator) -> ml.Stones:
+    """The hulls of 14 random points on an ellipsoid."""
+    hulls = []
+    for stretch in stretches(count, 0.8, 0.8, rng):
+        points = rng.standard_normal((14, 3))
+        points = points / np.linalg.norm(points, axis=1, keepdims=True) @ stretch
+        faces = ConvexHull(points).simplices
+        outward = np.linalg.det(points[faces] - points.mean(axis=0)) > 0
+        hulls.append((points, np.where(outward[:, None], faces, faces[:, ::-1])))
+    return ml.Stones.from_surfaces(hulls)
+
+
+def means(stones: ml.Stones) -> np.ndarray:
+    return np.array([values.mean() for values in descriptors(stones, RATIOS).values()])
+
+
+def graded(stones: ml.Stones, rng: np.random.Generator) -> ml.Stones:
+    """The stones at the sizes of `GRADING`."""
+    sizes = GRADING.size_at(np.linspace(0, 100, 2001))
+    counted = np.cumsum(sizes**-3.0)
+    shares = (rng.permutation(len(stones)) + 0.5) / len(stones)
+    return stones.scaled(np.interp(shares, counted / counted[-1], sizes) / stones.sizes)
+
+
+def round_trip(name: str, known: ml.Stones, unseen: ml.Stones, rng: np.random.Generator) -> None:
+    known = graded(known, rng)
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        model = ml.fit(ml.slice_stones(known, 1000, min_size=1.5, rng=rng), dimension=3, rng=rng)
+    made, truth = model.sample(1500, rng=rng), means(unseen)
+    passing = np.array([known.amounts[known.sizes <= s * 1.001].sum() for s in SIEVES])
+    gaps = np.interp(SIEVES, *model.metadata["sieve_curve"].values()) - 100 * passing / passing[-1]
+    print(
+        f"{name}: {', '.join(RATIOS)} {truth.round(3)}, off by {(means(made) - truth).round(3)}; "
+        f"sieve curve off by {np.abs(gaps).max():.1f} points; AUC of cuts {sections_auc(unseen, made)}"
+    )
+    print(*(f"  {note.message}\n" for note in notes), sep="", end="")
+
+
+def twins(rng: np.random.Generator) -> None:
+    """Two populations whose sections 1,000 outlines cannot tell apart."""
+    pair = [graded(lumpy(3000, *ratios, rng), rng) for ratios in ((0.76, 0.84), (0.81, 0.77))]
+    print(
+        f"twins: {means(pair[0]).round(3)} and {means(pair[1]).round(3)}, AUC of cuts {sections_auc(*pair)}"
+    )
+
+
+def valid(rng: np.random.Generator) -> None:
+    """No surface crosses itself whose faces all look away from a point, and fill its view once."""
+    from mesolith.models.solid.carving import HIGH, LOW, carve
+
+    recipes = ml.load_model("crushed", dimension=3).recipes
+    sphere, bad = spheres.icosphere(642), 0
+    for batch in range(200):
+        # A quarter of the stones come from anywhere within the limits of the traits.
+        wild = batch % 8 < 2
+        some = rng.uniform(LOW, HIGH, (500, len(LOW))) if wild else rng.choice(recipes, 500)
+        points = carve(some, 642, rng, 16 if batch % 2 else None).vertices.reshape(500, -1, 3).T
+        points = np.ascontiguousarray(points / np.linalg.norm(points, axis=0), np.float32)
+        a, b, c = (points[:, corner] for corner in sphere.faces.T)
+        volumes = sum(a[k - 2] * (b[k - 1] * c[k] - b[k] * c[k - 1]) for k in range(3))
+        angles = 2 * np.arctan2(volumes, 1 + (a * b + b * c + c * a).sum(axis=0))
+        bad += np.sum(
+            ~((volumes > 0).all(axis=0) & np.isclose(angles.sum(axis=0), 4 * np.pi, 1e-3))
+        )
+    print(f"valid: {bad} of 100,000 surfaces are not")
+
+
+PARTS = {
+    "scans": lambda rng: scans(),
+    "few": lambda rng: scans(20, ("default",)),
+    "cement": lambda rng: round_trip(
+        "cement", grains("train")[np.arange(4000) % 500], grains("test"), rng
+    ),
+    "flat": lambda rng: round_trip("flat", *(lumpy(n, 0.4, 0.8, rng) for n in (4000, 1000)), rng),
+    "long": lambda rng: round_trip("long", *(lumpy(n, 0.8, 0.45, rng) for n in (4000, 1000)), rng),
+    "angular": lambda rng: round_trip("angular", angular(4000, rng), angular(1000, rng), rng),
+    "twins": twins,
+    "valid": valid,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part](np.random.default_rng(0))
+        sys.stdout.flush()
