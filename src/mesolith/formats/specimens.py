@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -11,41 +12,64 @@ from mesolith.errors import MesolithError, reading
 from mesolith.formats import geojson, meshes
 from mesolith.formats.tables import write_table
 from mesolith.shapes.stones import Stones
+from mesolith.specimens.coats import coats
 from mesolith.specimens.specimen import Specimen
-from mesolith.storage import PathLike
+from mesolith.storage import PathLike, replacing
 
 
-def write_geojson(path: PathLike, specimen: Specimen, *, pores: bool = False) -> None:
+def write_geojson(path: PathLike, specimen: Specimen, **extras: Any) -> None:
     """One polygon per piece inside a 2D specimen, with its stone's ``id`` and ``source``."""
-    if specimen.dimension != 2:
-        raise MesolithError(f"{path}: GeoJSON is 2D. Write .ply, or a cut such as z=50.")
-    geojson.write_geojson(path, _geometry(specimen, pores))
+    geojson.write_geojson(path, _geometry(specimen, **extras))
 
 
-def write_ply(path: PathLike, specimen: Specimen, *, pores: bool = False) -> None:
+def write_ply(path: PathLike, specimen: Specimen, **extras: Any) -> None:
     """One closed surface per piece inside a 3D specimen. Faces carry their stone's id."""
-    if specimen.dimension != 3:
-        raise MesolithError(f"{path}: PLY is 3D. Write .geojson for a 2D specimen.")
-    meshes.write_ply(path, _geometry(specimen, pores))
+    meshes.write_ply(path, _geometry(specimen, **extras))
 
 
-def write_csv(path: PathLike, specimen: Specimen, *, pores: bool = False) -> None:
+def write_stl(path: PathLike, specimen: Specimen, **extras: Any) -> None:
+    """Binary STL in mm: one closed surface for each piece of a stone, where it lies."""
+    pieces = _geometry(specimen, **extras)
+    count = np.diff(pieces.triangulation[1]).sum()
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(b"mesolith specimen in mm".ljust(80) + np.array(count, "<u4").tobytes())
+        for start in range(0, len(pieces), 256):
+            some = pieces[start : start + 256]
+            corners = np.concatenate(
+                [some.vertices_of(k)[some.faces_of(k)] for k in range(len(some))]
+            )
+            normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+            rows = np.zeros(
+                len(corners), [("normal", "<f4", 3), ("at", "<f4", (3, 3)), ("", "<u2")]
+            )
+            rows["normal"] = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-300)
+            rows["at"] = corners
+            rows.tofile(file)
+
+
+def write_csv(path: PathLike, specimen: Specimen, with_pores: bool = False) -> None:
     """A row per stone, as ``.csv`` or ``.xlsx``: see `Specimen.table`."""
     columns = specimen.table()
-    if pores and len(specimen.pores):
+    if with_pores and len(specimen.pores):
         more = specimen.table(pores=True)
         more["id"] = -more["id"]
         columns = {name: np.concatenate([column, more[name]]) for name, column in columns.items()}
     write_table(path, columns)
 
 
-def _geometry(specimen: Specimen, pores: bool) -> Stones:
-    """The pieces inside. Pores have the source ``pore``, and ids that count down from -1."""
+def _geometry(specimen: Specimen, with_pores: bool = False, itz: float = 0.0) -> Stones:
+    """The pieces inside. Pores have the source ``pore``, and ids that count down from -1.
+
+    The outer boundary of a stone's ITZ has that stone's id, and the source ``itz``.
+    """
     pieces = specimen.pieces()
-    if pores and len(specimen.pores):
+    if with_pores and len(specimen.pores):
         air = specimen.pieces(pores=True)
         air = air.with_properties(id=-air.properties["id"], source="pore")
         pieces = Stones.concatenate([pieces, air])
+    if itz:
+        layers = coats(specimen.stones, specimen.domain, itz).with_properties(source="itz")
+        pieces = Stones.concatenate([pieces, layers])
     return replace(pieces, metadata={"domain": str(specimen.domain)} | specimen.metadata)
 
 

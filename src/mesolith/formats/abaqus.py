@@ -1,0 +1,209 @@
+"""``.inp`` decks, in the keywords that Abaqus and CalculiX share."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from mesolith.errors import MesolithError, note
+from mesolith.formats.text import real_field, write_lines, write_list, write_rows
+from mesolith.meshing.mesh import Mesh, Phase
+from mesolith.physics.deck import TONNES_PER_MM3, DeckOptions, deck_summary, heading, materials_of
+from mesolith.physics.loads import Step
+from mesolith.physics.materials import Curve, Material, Materials, Plasticity, Solid, Traction
+from mesolith.physics.parts import Part, first_numbers, parts_of, stone_numbers
+from mesolith.storage import PathLike, replacing
+
+# The first of each kind is the default. DC marks heat conduction, and CPE plane strain.
+ELEMENT_TYPES = {
+    "triangle": ("CPS3", "CPE3", "CPE3H", "DC2D3"),
+    "triangle6": ("CPS6", "CPS6M", "CPE6", "CPE6M", "CPE6H", "DC2D6"),
+    "quad": ("CPS4", "CPS4R", "CPS4I", "CPE4", "CPE4R", "CPE4I", "CPE4H", "DC2D4"),
+    "tetra": ("C3D4", "C3D4H", "DC3D4"),
+    "tetra10": ("C3D10", "C3D10M", "C3D10H", "DC3D10"),
+    "wedge": ("C3D6", "DC3D6"),
+    "wedge15": ("C3D15", "DC3D15"),
+    "hexahedron": ("C3D8", "C3D8R", "C3D8I", "C3D8H", "DC3D8"),
+    "cohesive4": ("COH2D4",),
+    "cohesive6": ("COH3D6",),
+}
+
+
+def write_inp(path: PathLike, mesh: Mesh, options: DeckOptions) -> dict[str, Any]:
+    """Nodes, elements, sets, sections, materials and one step."""
+    types = element_types([block.kind for block in mesh.blocks], options)
+    parts, step = parts_of(mesh, options.materials), options.step(mesh)
+    materials = materials_of(parts)
+    heat = options.load == "heat"
+    softens = not heat and any(not isinstance(m, Solid) or m.plasticity for m in materials.values())
+    if softens:
+        note(f"{path}: is for Abaqus. CalculiX has no cohesive elements or damaged plasticity.")
+    if heat and types[0].startswith("CP"):
+        note(f"{path}: is for CalculiX. For Abaqus add --element-type DC2D{types[0][3]}.")
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        title, *remarks = heading(step)
+        write_lines(
+            file, "*HEADING", title, *(f"** {line}" for line in remarks), "*NODE, NSET=NALL"
+        )
+        _write_nodes(file, mesh.points, 1)
+        for block, name, first in zip(mesh.blocks, types, first_numbers(mesh), strict=True):
+            write_lines(file, f"*ELEMENT, TYPE={name}, ELSET=EALL")
+            template = ",".join(["%d"] * (1 + block.shape.nodes)) + "\n"
+            write_rows(file, template, np.arange(len(block)) + first, block.cells + 1)
+        _write_sets(file, mesh, parts)
+        for name, material in materials.items():
+            write_lines(file, *_section(name, material, options.depth, mesh.dimension))
+        for name, material in materials.items():
+            write_lines(
+                file, f"*MATERIAL, NAME={name}", *_material(material, heat, options.materials)
+            )
+        if step is not None:
+            _write_step(file, mesh, step, softens)
+    return deck_summary(types, materials, step)
+
+
+def usual_order(element_type: str | None, dimension: int) -> int:
+    """That of the chosen type. With none, tetrahedra are quadratic: linear ones are too stiff."""
+    if element_type is None:
+        return dimension - 1
+    quadratic = ELEMENT_TYPES["triangle6"] + ELEMENT_TYPES["tetra10"]
+    return 2 if element_type.strip().upper() in quadratic else 1
+
+
+def element_types(kinds: list[str], options: DeckOptions) -> list[str]:
+    """The type for each kind of cell. A chosen type is for the first, the bulk of the mesh."""
+    heat = options.load == "heat"
+    if heat and kinds[-1].startswith("cohesive"):
+        raise MesolithError("Cohesive elements conduct no heat. Use --itz, or another load.")
+    family = {None: "", "stress": "CPS", "strain": "CPE"}[options.plane]
+    allowed = [
+        [
+            name
+            for name in sorted(ELEMENT_TYPES[kind], key=lambda n: heat and not n.startswith("DC3"))
+            if name.startswith((family, "COH"))
+            and (options.load in ("heat", "none") or not name.startswith("DC"))
+        ]
+        for kind in kinds
+    ]
+    types = [names[0] for names in allowed]
+    if options.element_type is not None:
+        types[0] = options.element_type.strip().upper()
+        if types[0] not in allowed[0]:
+            raise MesolithError(
+                f"The element type {options.element_type} does not suit {kinds[0]} cells under "
+                f"these options. Use {', '.join(allowed[0])}. --voxel-size gives "
+                "quadrilaterals or hexahedra."
+            )
+    return types
+
+
+def _numbers(*values: float) -> str:
+    return ", ".join(f"{value:.12g}" for value in values)
+
+
+def _write_nodes(file: BinaryIO, points: np.ndarray, first: int) -> None:
+    # CalculiX reads 20 characters of a number.
+    template = ",".join(["%d", *[real_field(17, points)] * points.shape[1]]) + "\n"
+    write_rows(file, template, np.arange(len(points)) + first, points)
+
+
+def _write_set(file: BinaryIO, kind: str, name: str, numbers: np.ndarray) -> None:
+    write_lines(file, f"*{kind}, {kind}={name}")
+    write_list(file, "%d", ",", 16, numbers)
+
+
+def _write_sets(file: BinaryIO, mesh: Mesh, parts: list[Part]) -> None:
+    sets: dict[str, list[np.ndarray]] = {}
+    for part in parts:
+        stones = part.block.phase[part.rows[0]] == Phase.AGGREGATE
+        for name in dict.fromkeys([part.name, *["AGGREGATE"] * int(stones)]):
+            sets.setdefault(name, []).append(part.numbers)
+    for name, numbers in sets.items():
+        _write_set(file, "ELSET", name, np.concatenate(numbers))
+    for stone, members in stone_numbers(mesh):
+        _write_set(file, "ELSET", f"STONE_{stone}", members)
+    for name, nodes in mesh.node_sets.items():
+        if len(nodes):
+            _write_set(file, "NSET", name.upper(), nodes + 1)
+
+
+def _section(name: str, material: Material, thickness: float, dimension: int) -> list[str]:
+    plane = [thickness] * (dimension == 2)
+    if isinstance(material, Solid):
+        return [f"*SOLID SECTION, ELSET={name}, MATERIAL={name}", *map(_numbers, plane)]
+    # With a constitutive thickness of 1, strain is separation and the modulus is a stiffness.
+    return [
+        f"*COHESIVE SECTION, ELSET={name}, MATERIAL={name}, "
+        "RESPONSE=TRACTION SEPARATION, THICKNESS=SPECIFIED",
+        _numbers(1, *plane),
+    ]
+
+
+def _material(material: Material, heat: bool, materials: Materials) -> list[str]:
+    if isinstance(material, Traction):
+        shear, energy = material.shear_strength, material.shear_fracture_energy
+        return [
+            "*ELASTIC, TYPE=TRACTION",
+            _numbers(*[material.stiffness] * 3),
+            "*DAMAGE INITIATION, CRITERION=QUADS",
+            _numbers(material.tensile_strength, shear, shear),
+            "*DAMAGE EVOLUTION, TYPE=ENERGY, MIXED MODE BEHAVIOR=POWER LAW, POWER=1",
+            _numbers(material.fracture_energy, energy, energy),
+            # An explicit analysis needs a mass: that of mortar 0.01 mm thick.
+            "*DENSITY",
+            _numbers(0.01 * materials.phases["mortar"].density * TONNES_PER_MM3),
+        ]
+    lines = ["*ELASTIC", _numbers(material.young, material.poisson)]
+    lines += ["*DENSITY", _numbers(material.density * TONNES_PER_MM3)]
+    if heat:
+        # W/(m K) is mW/(mm K), the deck's own unit.
+        return [*lines, "*CONDUCTIVITY", _numbers(material.conductivity)]
+    return lines + (_plasticity(material.plasticity) if material.plasticity else [])
+
+
+def _plasticity(law: Plasticity) -> list[str]:
+    flow = (law.dilation_angle, law.eccentricity, law.biaxial_ratio, law.k, law.viscosity)
+    tables: dict[str, Curve] = {
+        "COMPRESSION HARDENING": law.compression,
+        "TENSION STIFFENING, TYPE=GFI": ((law.tensile_strength, law.fracture_energy),),
+        "COMPRESSION DAMAGE": law.compression_damage,
+        "TENSION DAMAGE, TYPE=DISPLACEMENT": law.tension_damage,
+    }
+    lines = ["*CONCRETE DAMAGED PLASTICITY", _numbers(*flow)]
+    for keyword, rows in tables.items():
+        if rows:
+            lines += [f"*CONCRETE {keyword}", *(_numbers(*row) for row in rows)]
+    return lines
+
+
+def _write_step(file: BinaryIO, mesh: Mesh, step: Step, softens: bool) -> None:
+    if len(step.references):
+        write_lines(file, "*NODE")
+        _write_nodes(file, step.references, len(mesh.points) + 1)
+    for name, nodes in step.node_sets.items():
+        _write_set(file, "NSET", name, nodes + 1)
+    for nodes in step.ties:
+        write_lines(file, "*EQUATION")
+        for freedom in range(1, mesh.dimension + 1):
+            terms = [f"%d,{freedom},{-1 if k else 1}." for k in range(nodes.shape[1])]
+            lines = [
+                str(len(terms)),
+                *(",".join(terms[k : k + 4]) for k in range(0, len(terms), 4)),
+            ]
+            write_rows(file, "\n".join(lines) + "\n", nodes + 1)
+    if step.load == "heat":
+        write_lines(file, "*INITIAL CONDITIONS, TYPE=TEMPERATURE", "NALL, 0")
+        write_lines(file, "*STEP", "*HEAT TRANSFER, STEADY STATE", "1., 1.")
+        reaction, nodal, within = "RFL", "NT", "HFL"
+    else:
+        increments = ["*STEP, INC=10000", "*STATIC", "0.01, 1., 1e-9, 0.01"]
+        write_lines(file, *(increments if softens else ["*STEP", "*STATIC"]))
+        reaction, nodal, within = "RF", "U", "S, E"
+    write_lines(file, "*BOUNDARY")
+    for name, freedom, value in step.fixed:
+        write_lines(file, f"{name}, {_numbers(freedom + 1, freedom + 1, value)}")
+    write_lines(file, "*NODE PRINT, NSET=LOADED, TOTALS=YES", reaction)
+    if softens:
+        write_lines(file, "*OUTPUT, FIELD, VARIABLE=PRESELECT", "*ELEMENT OUTPUT", "SDEG")
+    else:
+        write_lines(file, "*NODE FILE", nodal, "*EL FILE", within)
+    write_lines(file, "*END STEP")

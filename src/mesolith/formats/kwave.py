@@ -1,0 +1,86 @@
+"""A ``.mat`` file with the medium arrays of k-Wave's fluid and elastic solvers."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from mesolith.errors import MesolithError, note
+from mesolith.meshing.grid import OUTSIDE, Grid, check_size
+from mesolith.meshing.mesh import Phase
+from mesolith.physics import Medium
+from mesolith.physics.materials import DEFAULTS, Materials
+from mesolith.physics.parts import catalogue, catalogue_rows, rows_in_use
+from mesolith.specimens.domain import Domain
+from mesolith.storage import PathLike, replacing
+
+# One array of a version 5 file holds less than 2 GiB.
+MOST_VOXELS = 500_000_000
+
+# The speeds of compression and shear waves in m/s and the density in kg/m³, at 20 °C.
+_FLUIDS = {"air": (343.0, 0.0, 1.2), "water": (1482.0, 0.0, 998.0)}
+_FILLS = get_args(Medium)
+_STEEP_CONTRAST = 100
+
+
+def check_fills(
+    domain: Domain, materials: Materials, pore_fill: str | None = None, surround: str | None = None
+) -> None:
+    for fill, table in ((pore_fill, "pore"), (surround, "outside")):
+        if fill is not None and fill not in _FILLS:
+            raise MesolithError(f"The medium {fill!r} is unknown. Use {', '.join(_FILLS)}.")
+        if fill is not None and _is_given(materials, table):
+            raise MesolithError(
+                f"Both {fill} and [{table}] in {materials.origin} are given. Keep one."
+            )
+    if not domain.is_box and surround is None and not _is_given(materials, "outside"):
+        raise MesolithError(
+            f"The {domain.name} does not fill its grid. Say what lies round it: --surround water, "
+            "air or mortar, or [outside] in the materials."
+        )
+    if domain.is_box and surround is not None:
+        raise MesolithError("A box fills its grid, so nothing lies round it. Leave --surround out.")
+
+
+def _is_given(materials: Materials, name: str) -> bool:
+    return materials.phases[name] is not DEFAULTS[name]
+
+
+def write_mat(
+    path: PathLike,
+    grid: Grid,
+    materials: Materials,
+    pore_fill: str | None = None,
+    surround: str | None = None,
+) -> dict[str, Any]:
+    """Arrays of (Nx, Ny[, Nz]) in SI units, named as the fields of k-Wave's ``medium``."""
+    from scipy.io import savemat
+
+    check_fills(grid.domain, materials, pore_fill, surround)
+    check_size(grid.shape, grid.spacing.max(), MOST_VOXELS)
+    solids = catalogue(materials, grid.sources)
+    media = np.array([(*solid.wave_speeds, solid.density) for solid in solids.values()])
+    for row, fill, table in ((Phase.PORE, pore_fill, "pore"), (OUTSIDE, surround, "outside")):
+        if not _is_given(materials, table):
+            media[row] = media[Phase.MORTAR] if fill == "mortar" else _FLUIDS[fill or "air"]
+    used = rows_in_use(grid)
+    impedances = media[used, 0] * media[used, 2]
+    if (contrast := impedances.max() / impedances.min()) > _STEEP_CONTRAST:
+        option = "--surround" if used[impedances.argmin()] == OUTSIDE else "--pore-fill"
+        note(
+            f"{path}: the impedances differ by a factor of {contrast:.0f}. At such a contrast "
+            f"k-Wave may blow up and return NaN. {option} water fills the void with water."
+        )
+    # MATLAB's arrays run along x first, so in this order SciPy copies nothing.
+    rows = np.asfortranarray(catalogue_rows(grid, ...)).T
+    names = ("sound_speed_compression", "sound_speed_shear", "density")
+    arrays = {name: media[:, k].astype(np.float32)[rows].T for k, name in enumerate(names)}
+    arrays |= {"sound_speed": arrays[names[0]], "phase": grid.phases, "stone": grid.stones}
+    sizes: dict[str, float] = {}
+    for axis, count, step in zip("xyz", grid.shape, grid.spacing, strict=False):
+        sizes |= {f"N{axis}": float(count), f"d{axis}": step / 1000}
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        savemat(file, sizes | arrays, do_compression=True)
+    written = {
+        list(solids)[row]: dict(zip(names, media[row].tolist(), strict=True)) for row in used
+    }
+    return {"media": written}

@@ -1,0 +1,127 @@
+"""VTK's XML files: ``.vtu`` for meshes and ``.vti`` for grids.
+
+Arrays are inline, compressed and in base64, with each tag on its own line: DAMASK's solver reads
+no other form.
+"""
+
+import base64
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+
+from mesolith.compiled import in_parallel
+from mesolith.formats.text import write_lines
+from mesolith.meshing.grid import Grid
+from mesolith.meshing.mesh import Mesh
+from mesolith.physics.parts import stone_of
+from mesolith.specimens.vectors import padded
+from mesolith.storage import PathLike, replacing
+
+_CELL_TYPES = {
+    "triangle": 5,
+    "triangle6": 22,
+    "quad": 9,
+    "cohesive4": 9,
+    "tetra": 10,
+    "tetra10": 24,
+    "wedge": 13,
+    "cohesive6": 13,
+    "wedge15": 26,
+    "hexahedron": 12,
+}
+_BLOCK = 2**18
+
+
+def write_vtu(path: PathLike, mesh: Mesh) -> None:
+    """In mm, with the cell data ``phase``, ``stone``, ``source`` and ``cohesive``."""
+    blocks = mesh.blocks
+    counts = [len(block) for block in blocks]
+    cells = {
+        "connectivity": np.concatenate([block.cells.ravel() for block in blocks]),
+        "offsets": np.repeat([block.shape.nodes for block in blocks], counts).cumsum(),
+        "types": np.repeat(np.array([_CELL_TYPES[b.kind] for b in blocks], np.uint8), counts),
+    }
+    data = {
+        "phase": np.concatenate([block.phase for block in blocks]),
+        "stone": np.concatenate([stone_of(block) for block in blocks]),
+    }
+    if len(mesh.sources) > 1:
+        data["source"] = np.concatenate([mesh.source_of(block) for block in blocks])
+    if len(mesh.solids) < len(blocks):
+        data["cohesive"] = np.repeat(np.array([b.shape.cohesive for b in blocks], np.uint8), counts)
+    sizes = f'NumberOfPoints="{len(mesh.points)}" NumberOfCells="{len(mesh)}"'
+    sections = {"Points": {"Points": padded(mesh.points)}, "Cells": cells, "CellData": data}
+    with _document(path, "UnstructuredGrid", "", sizes) as file:
+        for section, arrays in sections.items():
+            with _tag(file, section):
+                for name, array in arrays.items():
+                    _write_array(file, name, array.__getitem__, len(array), _BLOCK)
+
+
+def write_vti(path: PathLike, grid: Grid, material: Callable[[tuple], np.ndarray]) -> None:
+    """In metres, with the cell data ``material``, ``phase`` and ``stone``. 2D is one layer.
+
+    ``material`` gives the ids of the voxels at an index.
+    """
+    shape = (*grid.shape, 1)[:3]
+    extent = " ".join(f"0 {count}" for count in shape)
+    origin, spacing = (
+        " ".join(f"{value / 1000:.15g}" for value in values)
+        for values in (padded(grid.origin), (*grid.spacing, grid.spacing.mean())[:3])
+    )
+    image = f'WholeExtent="{extent}" Origin="{origin}" Spacing="{spacing}"'
+    arrays = {
+        "material": material,
+        "phase": grid.phases.__getitem__,
+        "stone": grid.stones.__getitem__,
+    }
+    # x runs fastest in the file. Several layers at once make good use of each line of the cache.
+    layers = max(16, _BLOCK * grid.shape[-1] // grid.phases.size)
+    with _document(path, "ImageData", image, f'Extent="{extent}"') as file, _tag(file, "CellData"):
+        for name, values in arrays.items():
+
+            def rows(part: slice, values: Callable = values, name: str = name) -> np.ndarray:
+                block = np.ascontiguousarray(values((..., part)))
+                return block.T.astype(np.int32 if name == "material" else block.dtype, "C").ravel()
+
+            _write_array(file, name, rows, grid.shape[-1], layers)
+
+
+@contextmanager
+def _tag(file: BinaryIO, name: str, attributes: str = "") -> Iterator[None]:
+    write_lines(file, f"<{name} {attributes}".rstrip() + ">")
+    yield
+    write_lines(file, f"</{name}>")
+
+
+@contextmanager
+def _document(path: PathLike, kind: str, attributes: str, piece: str) -> Iterator[BinaryIO]:
+    form = (
+        f'type="{kind}" version="1.0" byte_order="LittleEndian" header_type="UInt64" '
+        'compressor="vtkZLibDataCompressor"'
+    )
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        write_lines(file, '<?xml version="1.0"?>')
+        with _tag(file, "VTKFile", form), _tag(file, kind, attributes), _tag(file, "Piece", piece):
+            yield file
+
+
+def _write_array(
+    file: BinaryIO, name: str, rows: Callable[[slice], np.ndarray], count: int, step: int
+) -> None:
+    """Write what ``rows`` gives for each ``step`` of ``range(count)`` as one compressed block."""
+
+    def compress(start: int, stop: int) -> tuple[int, bytes]:
+        block = np.ascontiguousarray(rows(slice(start, stop)))
+        return block.nbytes, zlib.compress(block.data, 1)
+
+    sizes, blocks = zip(*in_parallel(compress, count, chunk=step), strict=True)
+    header = np.array([len(blocks), sizes[0], sizes[-1] % sizes[0], *map(len, blocks)], "<u8")
+    sample = rows(slice(0, 1))
+    kind = sample.dtype.name.capitalize().replace("Uint", "UInt")
+    components = f' NumberOfComponents="{sample.shape[1]}"' if sample.ndim == 2 else ""
+    with _tag(file, "DataArray", f'type="{kind}" Name="{name}"{components} format="binary"'):
+        file.writelines([base64.b64encode(header.data), base64.b64encode(b"".join(blocks)), b"\n"])

@@ -1,0 +1,295 @@
+"""A specimen as pixels or voxels."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from mesolith.display import Shown
+from mesolith.errors import MesolithError, note
+from mesolith.meshing.grid_painting import paint_near, paint_stones
+from mesolith.meshing.grid_spacing import count_labels, in_slabs, keep_apart, with_halo
+from mesolith.meshing.mesh import Block, Mesh, Phase
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.coats import check_itz
+from mesolith.specimens.domain import Domain, positive
+from mesolith.specimens.specimen import Specimen
+
+OUTSIDE = len(Phase)
+PHASE_NAMES = (*(phase.name.lower() for phase in Phase), "outside")
+
+MOST_VOXELS = 2_000_000_000
+MOST_ELEMENTS = 30_000_000
+_DEFAULT_VOXELS = 27_000_000
+_FRACTION_TOLERANCE = 0.002
+_MUCH_MOVED = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grid(Shown):
+    """The phase and the stone of each voxel, indexed ``[x, y]`` or ``[x, y, z]``.
+
+    Attributes
+    ----------
+    phases : uint8; 0 mortar, 1 aggregate, 2 ITZ, 3 pore, 4 bar, 5 outside the specimen
+    stones : unsigned integers; the stone's id, from 1, in the aggregate and 0 elsewhere
+    domain : the grid fills its bounding box
+    sources, stone_sources : as in `Mesh`
+    metadata : what was asked for
+    """
+
+    phases: np.ndarray
+    stones: np.ndarray
+    domain: Domain
+    sources: tuple[str, ...] = ("aggregate",)
+    stone_sources: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Grid: {' x '.join(map(str, self.shape))} voxels of {self.spacing.max():g} mm>"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.phases.shape
+
+    @property
+    def dimension(self) -> int:
+        return self.phases.ndim
+
+    @property
+    def origin(self) -> np.ndarray:
+        """(2,) or (3,) the lowest corner of the first voxel, in mm."""
+        return self.domain.bounds[0]
+
+    @property
+    def spacing(self) -> np.ndarray:
+        """(2,) or (3,) the sides of a voxel, in mm."""
+        return np.ptp(self.domain.bounds, axis=0) / self.shape
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The voxels of each of `PHASE_NAMES`."""
+        return count_labels(self.phases, OUTSIDE)
+
+    @property
+    def fractions(self) -> dict[str, float]:
+        """Each phase's share of the concrete, which leaves out bars and the outside."""
+        concrete = self.counts[: Phase.BAR]
+        return {PHASE_NAMES[k]: float(n / concrete.sum()) for k, n in enumerate(concrete) if n}
+
+    def summary(self) -> dict[str, Any]:
+        """What the voxels hold, counted."""
+        amount = "area_mm2" if self.dimension == 2 else "volume_mm3"
+        amounts = (self.counts * self.spacing.prod()).tolist()
+        return {
+            "voxels": self.shape,
+            "voxel_size_mm": self.spacing.tolist(),
+            "fractions": self.fractions,
+            amount: {name: a for name, a in zip(PHASE_NAMES, amounts, strict=True) if a},
+        } | self.metadata
+
+    def to_mesh(self, pores: str = "holes") -> Mesh:
+        """A quadrilateral or hexahedron for each voxel inside, in the order of ``phases.ravel()``.
+
+        ``pores`` is "holes" or "phase".
+        """
+        if pores not in ("holes", "phase"):
+            raise MesolithError(f"Pores cannot be {pores!r}. Use holes or phase.")
+        check_size(self.shape, self.spacing.max(), MOST_ELEMENTS)
+        holes = self.phases == (Phase.PORE if pores == "holes" else OUTSIDE)
+        kept = ~holes & (self.phases != OUTSIDE)
+        lattice = np.add(self.shape, 1)
+        ring = [(0, 0), (1, 0), (1, 1), (0, 1)]
+        corners = ring if self.dimension == 2 else [(*xy, z) for z in (0, 1) for xy in ring]
+        windows = [
+            tuple(slice(k, k + n) for k, n in zip(c, self.shape, strict=True)) for c in corners
+        ]
+        used, within = np.zeros(lattice, bool), np.zeros(lattice, np.uint8)
+        for window in windows:
+            used[window] |= kept
+            within[window] += self.phases != OUTSIDE
+        numbers = (np.cumsum(used, dtype=np.int32) - 1).reshape(lattice)
+        cells = np.column_stack([numbers[window][kept] for window in windows])
+        kind = "quad" if self.dimension == 2 else "hexahedron"
+        block = Block(kind, cells, self.phases[kept], self.stones[kept].astype(np.int32) - 1)
+        node_sets, periodic = {}, {}
+        for axis, edge in enumerate(self.domain.edges):
+            sides, there = numbers.take([0, -1], axis), used.take([0, -1], axis)
+            sides, there = (np.moveaxis(a, axis, -1).reshape(-1, 2) for a in (sides, there))
+            for end, name in enumerate(("min", "max")):
+                node_sets["xyz"[axis] + name] = sides[there[:, end], end]
+            if edge == "periodic":
+                periodic[axis] = sides[there.all(axis=1)]
+        node_sets["surface"] = numbers[used & (within < len(windows))]
+        return Mesh(
+            np.argwhere(used) * self.spacing + self.origin,
+            (block,),
+            node_sets,
+            periodic,
+            self.sources,
+            self.stone_sources,
+            metadata=self.summary(),
+            domain=self.domain,
+            voids=float(self.counts[Phase.PORE] * self.spacing.prod()) * (pores == "holes"),
+        )
+
+
+def check_size(shape: Any, size: float, most: int) -> None:
+    """Refuse more than ``most`` voxels, and name a size that fits."""
+    count = math.prod(map(float, shape))
+    if count > most:
+        what, each = ("elements", 150) if most == MOST_ELEMENTS else ("voxels", 3)
+        raise MesolithError(
+            f"Voxels of {size:g} mm give {' x '.join(f'{n:.9g}' for n in shape)} = {count:.2g} "
+            f"{what} and about {count * each / 1e9:.2g} GB; the limit is {most:,}. Sizes are in "
+            f"mm: use {1.06 * size * (count / most) ** (1 / len(shape)):.2g} or more."
+        )
+
+
+def default_voxel_size(specimen: Specimen) -> float:
+    """A round size that puts about 10 voxels across the smallest stone and 3 across a pore.
+
+    It is coarser where that would take more than 27 million voxels.
+    """
+    lengths, d = np.ptp(specimen.domain.bounds, axis=0), specimen.dimension
+    wanted = lengths.min() / 20
+    for bodies, across in ((specimen.stones, 10), (specimen.pores, 3)):
+        if len(bodies):
+            diameter = (2 * d / np.pi * np.percentile(bodies.amounts, 5)) ** (1 / d)
+            wanted = min(wanted, diameter / across)
+    sizes = np.outer(10.0 ** np.arange(-6, 4), [1, 2, 2.5, 5]).ravel().round(7)
+    sizes = sizes[sizes >= (lengths.prod() / _DEFAULT_VOXELS) ** (1 / d) * (1 - 1e-9)]
+    return float(sizes[np.abs(np.log(sizes / wanted)).argmin()])
+
+
+def voxelise(
+    specimen: Specimen,
+    voxel_size: float | None = None,
+    *,
+    itz: float = 0.0,
+    touching: bool = False,
+    most: int = MOST_VOXELS,
+) -> Grid:
+    """See `mesolith.grid`. ``most`` is the limit on the number of voxels."""
+    domain, count = specimen.domain, len(specimen.stones)
+    if voxel_size is None:
+        voxel_size = default_voxel_size(specimen)
+    shape = grid_shape(domain, voxel_size, itz, most)
+    origin, spacing = domain.bounds[0], np.ptp(domain.bounds, axis=0) / shape
+    if not np.allclose(spacing, voxel_size, rtol=1e-8, atol=0):
+        sides = " x ".join(f"{side:.5g}" for side in spacing)
+        note(f"{voxel_size:g} mm does not divide the specimen, so the voxels are {sides} mm.")
+
+    phases = _surroundings(domain, shape, spacing)
+    kinds = np.repeat([0, Phase.AGGREGATE, Phase.PORE], [1, count, len(specimen.pores)])
+    labels = np.zeros(phases.shape, np.promote_types(np.uint16, np.min_scalar_type(len(kinds))))
+    for bodies, first in ((specimen.images(), 0), (specimen.images(pores=True), count)):
+        if len(bodies):
+            paint_stones(labels, bodies, bodies.properties["id"] + first, origin, spacing)
+    concrete = phases.size
+    if domain.bars or not domain.is_box:
+        concrete = count_labels(phases, OUTSIDE)[Phase.MORTAR]
+        in_slabs(_clear_outside, labels, phases)
+    wraps = domain.period > 0
+    shares = np.array([0, specimen.fraction, 0, specimen.porosity])
+    moved = (
+        0.0 if touching else keep_apart(labels, phases, wraps, kinds, np.rint(shares * concrete))
+    )
+    held = count_labels(labels, len(kinds) - 1)
+    _check_kept(np.bincount(kinds, held, len(shares)), shares, concrete, voxel_size, touching)
+    if moved > _MUCH_MOVED:
+        note(
+            f"To keep them apart, {moved:.0%} of the stones' voxels were moved, which changes "
+            f"their shapes. Voxels of {voxel_size / 2:g} mm would move far fewer."
+        )
+    for kind, name in ((Phase.AGGREGATE, "stones"), (Phase.PORE, "pores")):
+        if lost := np.count_nonzero(held[kinds == kind] == 0):
+            note(f"{lost} of the {name} hold no voxel: too little of them lies in the specimen.")
+    in_slabs(_name_phases, labels, phases, count)
+    if itz and count:
+        paint_near(phases, specimen.images(margin=itz), itz, int(Phase.ITZ), origin, spacing)
+        in_slabs(_close_layer, phases, wraps)
+
+    names, of_stone = np.unique(specimen.stones.properties.get("source", []), return_inverse=True)
+    asked = {"specimen_fraction": specimen.fraction, "itz_mm": itz or None, "moved_share": moved}
+    return Grid(
+        phases,
+        labels,
+        domain,
+        tuple(names.tolist()) or ("aggregate",),
+        of_stone[:count].astype(np.int32),
+        asked,
+    )
+
+
+def grid_shape(domain: Domain, size: float, itz: float, most: int) -> tuple[int, ...]:
+    """The voxels along each axis, if they are at most ``most`` and can hold the ITZ."""
+    positive(voxel_size=size)
+    if itz:
+        check_itz(itz, domain)
+    lengths = np.ptp(domain.bounds, axis=0)
+    shape = np.ceil(lengths / size * (1 - 1e-9))
+    check_size(shape, size, most)
+    if 0 < itz < size * (1 - 1e-9):
+        raise MesolithError(
+            f"An ITZ of {itz:g} mm is thinner than a voxel of {size:g} mm, and would vanish in "
+            f"places. Use --voxel-size {itz:g} ({(lengths / itz).prod():.2g} voxels), or --itz "
+            f"{size:g} with a stiffer ITZ material, or write a conforming mesh with --element-size."
+        )
+    return tuple(map(int, shape))
+
+
+def _check_kept(
+    held: np.ndarray, shares: np.ndarray, concrete: int, size: float, touching: bool
+) -> None:
+    if not concrete:
+        raise MesolithError(f"No voxel of {size:g} mm lies in the specimen. Use smaller ones.")
+    short = shares[Phase.AGGREGATE] * concrete - held[Phase.AGGREGATE]
+    if not touching and abs(short) > _FRACTION_TOLERANCE * concrete + 2:
+        raise MesolithError(
+            f"Kept apart on voxels of {size:g} mm, the stones fill "
+            f"{held[Phase.AGGREGATE] / concrete:.3f} of the specimen, not "
+            f"{shares[Phase.AGGREGATE]:.3f}. Try --voxel-size {size / 2:g}, or add --touching."
+        )
+
+
+def _surroundings(domain: Domain, shape: tuple[int, ...], spacing: np.ndarray) -> np.ndarray:
+    """Phases with the bars and the outside, and mortar everywhere else."""
+    phases, origin = np.zeros(shape, np.uint8), domain.bounds[0]
+    for bar in domain.bars:
+        across = np.flatnonzero(bar.direction == 0)
+        centres = np.ogrid[tuple(map(slice, shape))]
+        squares = [
+            ((centres[k] + 0.5) * spacing[k] + origin[k] - bar.point[k]) ** 2 for k in across
+        ]
+        np.copyto(phases, np.uint8(Phase.BAR), where=sum(squares) < bar.diameter**2 / 4)
+    if not domain.is_box:
+        rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(domain.outline)]
+        plan, beyond = np.ones(shape[:2], np.uint16), np.arange(len(rings)) > 0
+        paint_stones(plan, Stones.from_outlines(rings), beyond, origin[:2], spacing[:2])
+        phases[plan > 0] = OUTSIDE
+    return phases
+
+
+def _clear_outside(start: int, stop: int, labels: np.ndarray, phases: np.ndarray) -> None:
+    labels[start:stop] *= phases[start:stop] == Phase.MORTAR
+
+
+def _name_phases(start: int, stop: int, labels: np.ndarray, phases: np.ndarray, count: int) -> None:
+    """Labels past ``count`` are pores. They leave the labels, which then hold the stones' ids."""
+    pores = labels[start:stop] > count
+    labels[start:stop] *= ~pores
+    phases[start:stop] += (labels[start:stop] > 0) + pores * np.uint8(Phase.PORE)
+
+
+def _close_layer(start: int, stop: int, phases: np.ndarray, wraps: np.ndarray) -> None:
+    """Where a stone has grown to keep its volume, its ITZ moves out with it."""
+    stone = with_halo(phases, start, stop, wraps) == Phase.AGGREGATE
+    beside = np.zeros(phases[start:stop].shape, bool)
+    for axis in range(phases.ndim):
+        for side in (slice(2, None), slice(-2)):
+            beside |= stone[tuple(side if k == axis else slice(1, -1) for k in range(phases.ndim))]
+    phases[start:stop][beside & (phases[start:stop] == Phase.MORTAR)] = Phase.ITZ

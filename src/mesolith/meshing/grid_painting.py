@@ -1,0 +1,136 @@
+"""Stones and their ITZ onto voxels: a voxel belongs to what covers its centre."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mesolith.compiled import in_parallel, kernel
+from mesolith.shapes.raster import covered, paint
+from mesolith.shapes.stones import Stones
+from mesolith.specimens.distances import Skins, corners
+from mesolith.specimens.vectors import (
+    Vector,
+    along,
+    cross,
+    dot,
+    inner,
+    lean,
+    minus,
+    row,
+)
+
+
+def paint_stones(
+    voxels: np.ndarray, stones: Stones, values: np.ndarray, origin: np.ndarray, spacing: np.ndarray
+) -> None:
+    """Set each stone's ``voxels``, indexed [x, y] or [x, y, z], to its entry of ``values``."""
+    vertices = (stones.vertices - origin) / spacing
+    if stones.dimension == 2:
+        paint(voxels, replace(stones, vertices=vertices[:, ::-1]), values)
+        return
+    skins = Skins.of(stones)._replace(vertices=vertices)
+    low, high = ((corner - origin) / spacing for corner in stones.bounds)
+    boxes = np.ceil(np.stack([low, high], axis=1) - 0.5).clip(0, voxels.shape).astype(np.int64)
+    in_parallel(_fill, len(stones), voxels, skins, boxes, values.astype(voxels.dtype), chunk=16)
+
+
+@kernel
+def _fill(
+    start: int, stop: int, voxels: np.ndarray, skins: Skins, boxes: np.ndarray, values: np.ndarray
+) -> None:
+    for stone in range(start, stop):
+        x0, y0, z0 = boxes[stone, 0, 0], boxes[stone, 0, 1], boxes[stone, 0, 2]
+        x1, y1, z1 = boxes[stone, 1, 0], boxes[stone, 1, 1], boxes[stone, 1, 2]
+        # Each face flips inside and outside for all voxels above it.
+        flips = np.zeros((x1 - x0, y1 - y0, z1 - z0 + 1), np.bool_)
+        base = skins.offsets[stone]
+        for face in range(skins.ranges[stone, 0], skins.ranges[stone, 1]):
+            i, j, k = corners(skins, stone, face)
+            a = row(skins.vertices, base + i)
+            b = row(skins.vertices, base + j)
+            c = row(skins.vertices, base + k)
+            a, b = (a, b) if a[0] <= b[0] else (b, a)
+            b, c = (b, c) if b[0] <= c[0] else (c, b)
+            a, b = (a, b) if a[0] <= b[0] else (b, a)
+            first, last = covered(a[0], c[0], x1)
+            for x in range(max(first, x0), last):
+                p = _at(a, c, x + 0.5)
+                q = _at(a, b, x + 0.5) if x < np.ceil(b[0] - 0.5) else _at(b, c, x + 0.5)
+                front, back = covered(min(p[1], q[1]), max(p[1], q[1]), y1)
+                for y in range(max(front, y0), back):
+                    height = p[2] + (y + 0.5 - p[1]) / (q[1] - p[1]) * (q[2] - p[2])
+                    z = min(max(int(np.ceil(height - 0.5)), z0), z1)
+                    flips[x - x0, y - y0, z - z0] ^= True
+        for x in range(x0, x1):
+            for y in range(y0, y1):
+                inside = False
+                for z in range(z0, z1):
+                    inside ^= flips[x - x0, y - y0, z - z0]
+                    if inside:
+                        voxels[x, y, z] = values[stone]
+
+
+# No fast arithmetic: the two faces of an edge must find the very same point on it.
+@kernel
+def _at(a: Vector, b: Vector, x: float) -> Vector:
+    share = (x - a[0]) / (b[0] - a[0])
+    return x, a[1] + share * (b[1] - a[1]), a[2] + share * (b[2] - a[2])
+
+
+def paint_near(
+    voxels: np.ndarray,
+    stones: Stones,
+    reach: float,
+    value: int,
+    origin: np.ndarray,
+    spacing: np.ndarray,
+) -> None:
+    """Set to ``value`` the ``voxels`` that are 0 and lie within ``reach`` of a stone's surface."""
+    skins = Skins.of(stones.translated(-origin - spacing / 2))
+    steps = (*spacing.tolist(), 1.0)[:3]
+    in_parallel(_coat, len(stones), np.atleast_3d(voxels), skins, steps, reach, value, chunk=16)
+
+
+@lean
+def _coat(
+    start: int, stop: int, voxels: np.ndarray, skins: Skins, step: Vector, reach: float, value: int
+) -> None:
+    for stone in range(start, stop):
+        base = skins.offsets[stone]
+        for face in range(skins.ranges[stone, 0], skins.ranges[stone, 1]):
+            i, j, k = corners(skins, stone, face)
+            a = row(skins.vertices, base + i)
+            b = row(skins.vertices, base + j)
+            c = row(skins.vertices, base + k)
+            normal = cross(minus(b, a), minus(c, a))
+            slab = reach * reach * dot(normal, normal)
+            for x in range(*_span(a[0], b[0], c[0], reach, step[0], voxels.shape[0])):
+                for y in range(*_span(a[1], b[1], c[1], reach, step[1], voxels.shape[1])):
+                    for z in range(*_span(a[2], b[2], c[2], reach, step[2], voxels.shape[2])):
+                        point = (x * step[0], y * step[1], z * step[2])
+                        if (
+                            voxels[x, y, z] == 0
+                            and dot(minus(point, a), normal) ** 2 <= slab
+                            and _near(point, a, b, c, normal, reach)
+                        ):
+                            voxels[x, y, z] = value
+
+
+@inner
+def _span(a: float, b: float, c: float, reach: float, step: float, count: int) -> tuple[int, int]:
+    low, high = min(a, min(b, c)) - reach, max(a, max(b, c)) + reach
+    return covered(low / step + 0.5, high / step + 0.5, count)
+
+
+@inner
+def _near(point: Vector, a: Vector, b: Vector, c: Vector, normal: Vector, reach: float) -> bool:
+    """Whether a point that is near the face's plane is near the face. An outline has no plane."""
+    over = True
+    for _ in range(3):
+        edge, offset = minus(b, a), minus(point, a)
+        over &= dot(cross(edge, offset), normal) > 0
+        rest = along(offset, -min(max(dot(offset, edge) / (dot(edge, edge) + 1e-300), 0), 1), edge)
+        if dot(rest, rest) <= reach * reach:
+            return True
+        a, b, c = b, c, a
+    return over

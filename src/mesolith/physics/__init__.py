@@ -1,0 +1,6 @@
+"""What a solver needs beside the geometry: materials, the parts made of them, and loads."""
+
+from typing import Literal
+
+Load = Literal["compression", "tension", "periodic", "periodic-shear", "heat", "none"]
+Medium = Literal["air", "water", "mortar"]

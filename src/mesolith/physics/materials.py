@@ -1,0 +1,231 @@
+"""Materials: the stated defaults, and the TOML file that overrides them."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mesolith.errors import MesolithError, note
+from mesolith.storage import PathLike, read_toml
+
+Curve = tuple[tuple[float, float], ...]
+
+
+def _between(low: float, high: float, unit: str = "", default: Any = MISSING) -> Any:
+    """A field whose value lies between two limits, which also catch the wrong unit."""
+    return field(default=default, metadata={"limits": (low, high, unit)})
+
+
+@dataclass(frozen=True)
+class Plasticity:
+    """Abaqus's concrete damaged plasticity, with linear softening in tension.
+
+    ``compression`` holds rows of (stress in MPa, inelastic strain), ``compression_damage`` rows of
+    (damage, inelastic strain), and ``tension_damage`` rows of (damage, crack opening in mm).
+    """
+
+    compression: Curve
+    tensile_strength: float = _between(0, 1e4, "MPa")
+    fracture_energy: float = _between(0, 5, "N/mm")
+    compression_damage: Curve = ()
+    tension_damage: Curve = ()
+    dilation_angle: float = _between(0, 56, "degrees", 35.0)
+    eccentricity: float = _between(0, 10, "", 0.1)
+    biaxial_ratio: float = _between(1, 10, "", 1.16)
+    k: float = _between(0.5, 1, "", 0.667)
+    viscosity: float = _between(-1e-300, 1, "s", 1e-4)
+
+
+@dataclass(frozen=True)
+class Solid:
+    """An isotropic elastic material."""
+
+    young: float = _between(0, 1e8, "MPa")
+    poisson: float = _between(-1, 0.4999)
+    density: float = _between(0.01, 1e5, "kg/m³")
+    conductivity: float = _between(0, 1e4, "W/(m K)")
+    plasticity: Plasticity | None = None
+
+    @property
+    def shear_modulus(self) -> float:
+        return self.young / (2 + 2 * self.poisson)
+
+    @property
+    def constrained_modulus(self) -> float:
+        """K + 4G/3, which is C11."""
+        return self.shear_modulus * (2 - 2 * self.poisson) / (1 - 2 * self.poisson)
+
+    @property
+    def wave_speeds(self) -> tuple[float, float]:
+        """Of compression and of shear waves, in m/s."""
+        moduli = np.array([self.constrained_modulus, self.shear_modulus]) * 1e6
+        return tuple(np.sqrt(moduli / self.density).tolist())
+
+
+@dataclass(frozen=True)
+class Traction:
+    """A bilinear traction-separation law, for cohesive elements."""
+
+    stiffness: float = _between(0, 1e10, "MPa/mm")
+    tensile_strength: float = _between(0, 1e4, "MPa")
+    shear_strength: float = _between(0, 1e4, "MPa")
+    fracture_energy: float = _between(0, 5, "N/mm")
+    shear_fracture_energy: float = _between(0, 50, "N/mm")
+
+
+Material = Solid | Traction
+
+# Solvers cannot take a stiffness of 0, so a meshed void is 10,000 times softer than mortar.
+_VOID = Solid(2.5, 0.2, 1.2, 0.026)
+DEFAULTS: dict[str, Material] = {
+    "mortar": Solid(25_000, 0.2, 2200, 1.2),
+    "aggregate": Solid(70_000, 0.2, 2650, 2.8),
+    "itz": Solid(18_000, 0.2, 2000, 0.9),
+    "pore": _VOID,
+    "bar": Solid(200_000, 0.3, 7850, 50),
+    "outside": _VOID,
+    "cohesive_mortar": Traction(1e6, 4, 12, 0.06, 0.6),
+    "cohesive_itz": Traction(1e6, 2, 6, 0.03, 0.3),
+    "cohesive_bar": Traction(1e6, 2, 6, 0.03, 0.3),
+}
+_SPELLINGS = {"e": "young", "youngs_modulus": "young", "nu": "poisson", "poissons_ratio": "poisson"}
+
+
+@dataclass(frozen=True)
+class Materials:
+    """The materials of the phases, by the names in `DEFAULTS`, and of the stones' sources."""
+
+    phases: dict[str, Any] = field(default_factory=DEFAULTS.copy)
+    sources: dict[str, Solid] = field(default_factory=dict)
+    origin: str = "materials"
+
+    def of_sources(self, names: tuple[str, ...]) -> list[Solid]:
+        """The material of each source: its own, or else that of ``aggregate``."""
+        keys = [name.strip().casefold() for name in names]
+        if unknown := [name for name in self.sources if name not in keys]:
+            raise MesolithError(
+                f"{self.origin}: [aggregate.{unknown[0]}] is no source of these stones, which "
+                f"come from {', '.join(map(repr, names))}. Rename the table, or remove it."
+            )
+        return [self.sources.get(key, self.phases["aggregate"]) for key in keys]
+
+
+MaterialsLike = Materials | Mapping[str, Any] | PathLike | None
+
+
+def load_materials(given: MaterialsLike) -> Materials:
+    """The defaults, with what a TOML file, or a dict of the same form, says in their place.
+
+    >>> load_materials({"mortar": {"young": 30_000}}).phases["mortar"].young
+    30000.0
+    """
+    if given is None or isinstance(given, Materials):
+        return given or Materials()
+    origin = "materials" if isinstance(given, Mapping) else str(given)
+    tables = given if isinstance(given, Mapping) else read_toml(given, "young = 30000.5")
+    phases: dict[str, Any] = DEFAULTS.copy()
+    sources = {}
+    for name, table in _by_key(tables, origin).items():
+        if name not in phases or not isinstance(table, Mapping):
+            raise MesolithError(
+                f"{origin}: {name} is no table of a material. "
+                f"Put each value under one of [{'], ['.join(phases)}]."
+            )
+        own = {
+            source: inner
+            for source, inner in table.items()
+            if name == "aggregate" and isinstance(inner, Mapping) and _key(source) != "plasticity"
+        }
+        rest = {key: value for key, value in table.items() if key not in own}
+        phases[name] = _changed(phases[name], rest, f"{origin}, [{name}]")
+        for source, inner in own.items():
+            where = f"{origin}, [{name}.{source}]"
+            sources[source.strip().casefold()] = _changed(phases[name], inner, where)
+    _note_small_units({name: phases[name] for name in ("mortar", "aggregate")} | sources, origin)
+    return Materials(phases, sources, origin)
+
+
+def _key(name: str) -> str:
+    key = "_".join(name.lower().replace("-", " ").split())
+    return _SPELLINGS.get(key, key)
+
+
+def _by_key(table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    keys = [_key(name) for name in table]
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise MesolithError(f"{where}: {twice[0]} is given twice. Keep one.")
+    return dict(zip(keys, table.values(), strict=True))
+
+
+def _changed(material: Any, table: Mapping[str, Any], where: str) -> Any:
+    changed = replace(material, **_values(type(material), table, where))
+    if isinstance(changed, Traction):
+        modes = [
+            (changed.tensile_strength, changed.fracture_energy),
+            (changed.shear_strength, changed.shear_fracture_energy),
+        ]
+        if any(strength**2 / (2 * changed.stiffness) >= energy for strength, energy in modes):
+            raise MesolithError(
+                f"{where}: the elastic energy at the peak, strength² / (2 stiffness), exceeds the "
+                "fracture energy. Raise the stiffness or the fracture energy."
+            )
+    return changed
+
+
+def _values(kind: type, table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """The table's entries as checked fields of the dataclass ``kind``."""
+    known = {each.name: each for each in fields(kind)}
+    values: dict[str, Any] = {}
+    for key, value in _by_key(table, where).items():
+        if key not in known:
+            raise MesolithError(f"{where}: {key} is unknown. Use {', '.join(known)}.")
+        if key == "plasticity":
+            values[key] = _plasticity(value, f"{where[:-1]}.plasticity]")
+        elif known[key].type is Curve:
+            values[key] = _curve(value, f"{where}: {key}", damage=key.endswith("damage"))
+        else:
+            low, high, unit = known[key].metadata["limits"]
+            number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
+            if not number or not low < value <= high:
+                raise MesolithError(
+                    f"{where}: {key} is {value!r}. Give a plain number from {round(low, 9) + 0:g} "
+                    f"to {high:g}{unit and ', in '}{unit}."
+                )
+            values[key] = float(value)
+    return values
+
+
+def _plasticity(table: Any, where: str) -> Plasticity:
+    values = _values(Plasticity, table if isinstance(table, Mapping) else {}, where)
+    needed = [each.name for each in fields(Plasticity) if each.default is MISSING]
+    if missing := [name for name in needed if name not in values]:
+        raise MesolithError(f"{where}: has no {' and no '.join(missing)}. Add them.")
+    return Plasticity(**values)
+
+
+def _curve(rows: Any, where: str, damage: bool) -> Curve:
+    try:
+        curve = tuple((float(value), float(at)) for value, at in rows)
+    except (TypeError, ValueError):
+        curve = ()
+    sound = bool(curve) and curve[0][1] == 0 and all(a[1] < b[1] for a, b in pairwise(curve))
+    if damage:
+        sound = sound and curve[0][0] == 0 and all(a[0] <= b[0] < 1 for a, b in pairwise(curve))
+    if not sound or not (damage or all(0 < stress < 1e4 for stress, _ in curve)):
+        first, rest = ("damage, from 0 to below 1", "[0, 0]") if damage else ("MPa", "[15, 0]")
+        raise MesolithError(
+            f"{where} needs rows of two numbers, like [{rest}, ...]. The first is in {first}; "
+            "the second starts at 0 and rises."
+        )
+    return curve
+
+
+def _note_small_units(solids: dict[str, Solid], origin: str) -> None:
+    """Such values may be meant, as in a study of ratios, so they are no error."""
+    for name, solid in solids.items():
+        if solid.young < 250:
+            note(f"{origin}: young of {name} is taken as {solid.young:g} MPa, not GPa.")
+        if solid.density < 10:
+            note(f"{origin}: density of {name} is taken as {solid.density:g} kg/m³, not g/cm³.")

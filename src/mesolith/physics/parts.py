@@ -1,0 +1,108 @@
+"""Which material each element or voxel is made of, under names that every solver takes."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mesolith.meshing.grid import PHASE_NAMES, Grid
+from mesolith.meshing.grid_spacing import count_labels
+from mesolith.meshing.mesh import Block, Mesh, Phase
+from mesolith.physics.materials import Material, Materials, Solid
+from mesolith.shapes.stones import offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The cells of one block that share a material.
+
+    ``rows`` index the block, and ``numbers`` count the same cells through the whole mesh from 1.
+    """
+
+    name: str
+    material: Material
+    block: Block
+    rows: np.ndarray
+    numbers: np.ndarray
+
+
+def catalogue(materials: Materials, sources: tuple[str, ...]) -> dict[str, Solid]:
+    """The solids by name: one for each of `PHASE_NAMES`, then, in a mix, one for each source."""
+    solids = {name.upper(): materials.phases[name] for name in PHASE_NAMES}
+    stones = materials.of_sources(sources)
+    if len(sources) == 1:
+        return solids | {"AGGREGATE": stones[0]}
+    for source, material in zip(sources, stones, strict=True):
+        letters = unicodedata.normalize("NFKD", source).encode("ascii", "ignore").decode()
+        name = "_".join(["AGGREGATE", *re.findall("[A-Z0-9]+", letters.upper())])[:40]
+        while name in solids:
+            name += f"_{len(solids) - len(PHASE_NAMES) + 1}"
+        solids[name] = material
+    return solids
+
+
+def catalogue_rows(grid: Grid, at: Any) -> np.ndarray:
+    """The row in the `catalogue` of each voxel at the index ``at``."""
+    return _rows(grid.phases[at], grid.stones[at], grid)
+
+
+def _rows(phases: np.ndarray, stones: np.ndarray, mix: Grid | Mesh) -> np.ndarray:
+    if len(mix.sources) == 1:
+        return phases
+    of_stones = np.append(0, len(PHASE_NAMES) + mix.stone_sources).astype(np.uint16)
+    return np.where(stones > 0, of_stones[stones], phases)
+
+
+def rows_in_use(grid: Grid) -> np.ndarray:
+    """The rows in the `catalogue` of a grid's materials: mortar, each source, the other phases."""
+    present = np.flatnonzero(grid.counts)
+    if len(grid.sources) == 1:
+        return present
+    held = count_labels(grid.stones, len(grid.stone_sources))[1:] > 0
+    sources = len(PHASE_NAMES) + np.unique(grid.stone_sources[held])
+    return np.concatenate([present[present < Phase.AGGREGATE], sources, present[present > 1]])
+
+
+def parts_of(mesh: Mesh, materials: Materials) -> list[Part]:
+    """Parts that hold each cell once. Two parts share a name if they differ only in their block."""
+    solids = list(catalogue(materials, mesh.sources).items())
+    parts = []
+    for block, first in zip(mesh.blocks, first_numbers(mesh), strict=True):
+        if block.shape.cohesive:
+            names = [f"cohesive_{name}" for name in PHASE_NAMES]
+            known = [(name.upper(), materials.phases.get(name)) for name in names]
+            keys = block.phase
+        else:
+            known, keys = list(solids), _rows(block.phase, stone_of(block), mesh)
+        for key, rows in groups(keys):
+            name, material = known[key]
+            assert material is not None
+            parts.append(Part(name, material, block, rows, rows + first))
+    return parts
+
+
+def first_numbers(mesh: Mesh) -> np.ndarray:
+    """The number of each block's first element. Every format counts in the mesh's own order."""
+    return offsets_of([len(block) for block in mesh.blocks])[:-1] + 1
+
+
+def stone_of(block: Block) -> np.ndarray:
+    """(n,) each cell's stone as files number them: from 1, and 0 in the other phases."""
+    return np.where(block.phase == Phase.AGGREGATE, block.stone + 1, 0)
+
+
+def stone_numbers(mesh: Mesh) -> list[tuple[int, np.ndarray]]:
+    """Each stone's number, from 1, with the numbers of its elements, without its ITZ."""
+    stones = [stone_of(block) for block in mesh.solids]
+    return [(stone, rows + 1) for stone, rows in groups(np.concatenate(stones)) if stone]
+
+
+def groups(keys: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each value among the (n,) whole ``keys``, with the rows that hold it."""
+    counts = np.bincount(keys)
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(keys.astype(np.min_scalar_type(len(counts))), kind="stable")
+    starts = offsets_of(counts)
+    return [(int(key), order[starts[key] : starts[key + 1]]) for key in np.flatnonzero(counts)]
