@@ -1,0 +1,1 @@
+"""Studies: a recipe, the specimens that it asks for, and their results."""

@@ -1,0 +1,207 @@
+"""From a recipe to what each folder must hold, with every check made before any work."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mesolith.api.batches import find_sources, in_natural_order
+from mesolith.api.extract import extract
+from mesolith.api.files import read
+from mesolith.api.fit import fit
+from mesolith.api.pack import prepare
+from mesolith.api.pack_options import PackOptions
+from mesolith.api.write import check_write
+from mesolith.errors import MesolithError, reading
+from mesolith.models.registry import builtin
+from mesolith.packing.job import Job
+from mesolith.physics.materials import load_materials
+from mesolith.studies.folders import digest
+from mesolith.studies.options import FILE_KEYS, Options
+from mesolith.studies.recipe import FITTED, Case, Recipe, where
+
+_LONGEST_LABEL = 60
+
+
+@dataclass(frozen=True)
+class Export:
+    """One file for each specimen. ``title`` is its name in the recipe, without swept values."""
+
+    title: str
+    file: str
+    options: Options
+    key: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The specimens of one recipe for packing. Cases that differ only in their exports share it."""
+
+    folder: Path
+    job: Job
+    key: str
+    cases: list[tuple[Case, list[Export]]]
+
+    @property
+    def exports(self) -> list[Export]:
+        return list({export.file: export for _, own in self.cases for export in own}.values())
+
+
+def specimen_seed(seed: int, number: int) -> int:
+    """It depends on no case, so that a change to the sweep leaves the other cases as they are."""
+    return int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+
+
+class Planner:
+    """Checks a recipe when it is made, without writing anything."""
+
+    def __init__(self, recipe: Recipe, output: Path, seed: int) -> None:
+        self.recipe, self.output, self.seed = recipe, output, seed
+        self._digest_of = cache(_digest_of_files)
+        self._groups: dict[str, list[Case]] = {}
+        for case in recipe.cases:
+            self._groups.setdefault(_label(case.shaping) or "specimens", []).append(case)
+        self._check_labels()
+        for cases in self._groups.values():
+            job = self._job(cases[0], stand_in=True)
+            sources = [source.name for source in job.sources]
+            for case in cases:
+                for export, (_, swept) in zip(self._exports(case), case.exports, strict=True):
+                    with self._about("[[export]]", case.shaping | swept):
+                        check_write(export.title, job.domain, sources, **export.options)
+
+    def batches(self) -> list[Batch]:
+        """Extracts and fits first, where the recipe asks for that and it is not yet done."""
+        return [
+            Batch(
+                self.output / label,
+                self._job(cases[0], stand_in=False),
+                self._key(*map(cases[0].stages.get, self._stages_used(cases[0]))),
+                [(case, self._exports(case)) for case in cases],
+            )
+            for label, cases in self._groups.items()
+        ]
+
+    def _check_labels(self) -> None:
+        names = [(label, _label(case.swept)) for label, own in self._groups.items() for case in own]
+        if len(set(names)) < len(names):
+            raise MesolithError(f"{self.recipe.path}: [sweep]: two of its cases are the same.")
+
+    @contextmanager
+    def _about(self, table: str, swept: Options) -> Iterator[None]:
+        try:
+            yield
+        except MesolithError as error:
+            # The library's messages speak of flags, which a recipe has as keys.
+            message = re.sub(r"(?<![\w-])--([a-z-]+)", lambda m: m[1].replace("-", "_"), str(error))
+            raise MesolithError(f"{where(self.recipe.path, table, swept)} {message}") from error
+
+    def _stages_used(self, case: Case) -> tuple[str, ...]:
+        return ("extract", "fit", "pack") if FITTED in _shapes(case) else ("pack",)
+
+    def _job(self, case: Case, *, stand_in: bool) -> Job:
+        options = {key: value for key, value in case.stages["pack"].items() if key != "shapes"}
+        with self._about("[pack]", case.shaping):
+            arguments = PackOptions(**options).arguments()
+            if FITTED in _shapes(case) and "fit" not in case.stages:
+                raise MesolithError(
+                    'shapes: name them, such as "crushed", or add [extract] or [fit] to the recipe.'
+                )
+        model = None
+        if FITTED in _shapes(case):
+            dimension = arguments["domain"].dimension
+            model = self._stand_in(case, dimension) if stand_in else self._model(case)
+        with self._about("[pack]", case.shaping):
+            return prepare([model if s == FITTED else s for s in _shapes(case)], **arguments)
+
+    def _stand_in(self, case: Case, dimension: int) -> Any:
+        """A classic shape under the fitted model's name, once its inputs are known to be there."""
+        if ("extract" in case.stages) == ("stones" in case.stages["fit"]):
+            with self._about("[fit]", case.shaping):
+                raise MesolithError("stones: give either this file or an [extract] table.")
+        for name in ("extract", "fit"):
+            with self._about(f"[{name}]", case.shaping):
+                self._key(case.stages.get(name))
+        classic = builtin("circle" if dimension == 2 else "sphere")
+        return replace(classic, metadata=classic.metadata | {"name": FITTED})
+
+    def _model(self, case: Case) -> Path:
+        pictures, options = case.stages.get("extract"), case.stages["fit"]
+        if pictures is not None:
+            library = self.output / "shapes" / self._key(pictures)[:12] / "stones.npz"
+            if not library.exists():
+                with self._about("[extract]", case.shaping):
+                    extract(**pictures, preview=library.parent, output=library)
+        model = self.output / "shapes" / self._key(pictures, options, self.seed)[:12] / "fitted.npz"
+        if not model.exists():
+            with self._about("[fit]", case.shaping):
+                stones = {} if pictures is None else {"stones": read(library)}
+                fit(**stones, **options, rng=self.seed).save(model)
+        return model
+
+    def _exports(self, case: Case) -> list[Export]:
+        exports = []
+        for given, swept in case.exports:
+            options = {key: value for key, value in given.items() if key != "file"}
+            name, label = (
+                Path(given["file"]),
+                _label({k: v for k, v in swept.items() if k != "file"}),
+            )
+            with self._about("[[export]]", swept):
+                key = self._key(options)
+                # Read here, since a cluster's workers need not see the user's disk.
+                if "materials" in options:
+                    options["materials"] = load_materials(options["materials"])
+            file = name.with_stem(f"{name.stem}_{label}") if label else name
+            exports.append(Export(name.name, file.name, options, key))
+        return exports
+
+    def _key(self, *parts: Any) -> str:
+        """A digest of options, in which a file counts by its name and content, not its place."""
+
+        def settled(key: str, value: Any) -> Any:
+            if key not in FILE_KEYS:
+                return value
+            names = value if isinstance(value, list) else [value]
+            return [self._digest_of(key, str(n)) if Path(n).is_absolute() else n for n in names]
+
+        facts = [
+            {key: settled(key, value) for key, value in part.items()}
+            if isinstance(part, dict)
+            else part
+            for part in parts
+        ]
+        return digest(json.dumps(facts, sort_keys=True, default=str).encode())
+
+
+def _shapes(case: Case) -> list[str]:
+    shapes = case.stages["pack"].get("shapes", FITTED)
+    return shapes if isinstance(shapes, list) else [shapes]
+
+
+def _digest_of_files(key: str, pattern: str) -> list[tuple[str, str]]:
+    def files_in(folder: Path) -> list[Path]:
+        return in_natural_order(path for path in folder.iterdir() if path.is_file())
+
+    found = []
+    for source in find_sources(pattern, files_in):
+        with reading(f"{key}: {source.path}", "a file"):
+            found.append((source.path.name, digest(source.path.read_bytes())))
+    return found
+
+
+def _label(values: Options) -> str:
+    """A name for a folder or file. What is changed to make it safe is made up for by a digest."""
+
+    def word(value: Any) -> str:
+        return "+".join(map(word, value)) if isinstance(value, list) else str(value)
+
+    exact = "_".join(f"{key}-{word(value)}" for key, value in values.items())
+    safe = re.sub(r"[^a-z0-9_.+-]+|\.$|\.{2,}", "-", exact.lower())[:_LONGEST_LABEL]
+    return safe if safe == exact else f"{safe}-{digest(exact.encode(errors='replace'))[:6]}"

@@ -1,0 +1,105 @@
+"""What a study made: one table, and its summary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mesolith.display import Shown
+from mesolith.formats.tables import write_table
+from mesolith.studies.folders import Folder
+from mesolith.studies.planning import Export
+from mesolith.studies.recipe import SPECIMEN_FILE
+from mesolith.summaries import text
+
+Row = dict[str, Any]
+TABLE_FILE, REPORT_FILE = "results.csv", "report.html"
+
+_MEASURES = ("stones", "fraction", "porosity", "min_gap_mm", "min_cover_mm", "grading_error")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Shown):
+    """The result of `mesolith.run`.
+
+    Attributes
+    ----------
+    rows : one for each specimen of each case, as in ``results.csv``
+    packed, exported : how many specimens and exports this run made; the rest were there already
+    """
+
+    name: str
+    folder: Path
+    seed: int
+    rows: list[Row]
+    packed: int
+    exported: int
+
+    @property
+    def failed(self) -> list[Row]:
+        return [row for row in self.rows if row["error"]]
+
+    def table(self) -> dict[str, np.ndarray]:
+        """The rows as columns. A missing number is NaN, and missing text is empty."""
+        names = dict.fromkeys(name for row in self.rows for name in row)
+        last = ("notes", "error")
+        columns = {}
+        for name in (*(name for name in names if name not in last), *last):
+            cells = [row.get(name) for row in self.rows]
+            if all(type(cell) in (int, float, type(None)) for cell in cells):
+                columns[name] = np.array([np.nan if cell is None else cell for cell in cells])
+            else:
+                columns[name] = np.array([text(cell) for cell in cells], dtype=object)
+        return columns
+
+    def summary(self) -> dict[str, Any]:
+        failures = [f"{row['folder']}: {row['error']}" for row in self.failed]
+        return {
+            "study": self.name,
+            "cases": len({row["case"] for row in self.rows}),
+            "specimens": len({row["folder"] for row in self.rows}),
+            "packed_now": self.packed,
+            "exported_now": self.exported,
+            "failed": len(failures),
+            "first_failures": failures[:5],
+            "seed": self.seed,
+            "table": self.folder / TABLE_FILE,
+            "report": self.folder / REPORT_FILE,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r}: {len(self.rows)} rows, {len(self.failed)} failed>"
+
+    def save(self) -> None:
+        """Write the table and the report into the study's folder."""
+        from mesolith.reports.study import write_report
+
+        write_table(self.folder / TABLE_FILE, self.table())
+        write_report(self.folder / REPORT_FILE, self.name, self.seed, self.rows, SPECIMEN_FILE)
+
+
+def measured(folder: Folder, exports: list[Export]) -> Row:
+    """What one specimen and its exports hold, from the folder's record."""
+    packed = folder.steps[SPECIMEN_FILE]
+    row: Row = {name: packed.facts.get(name) for name in _MEASURES}
+    row |= {f"share_{name}": share for name, share in packed.facts.get("sources", {}).items()}
+    curve = packed.facts.get("sieve_curve", {"sieve_mm": [], "passing": []})
+    for sieve, passing in zip(curve["sieve_mm"], curve["passing"], strict=True):
+        row[f"passing_{sieve:g}_mm"] = passing
+    steps = [packed]
+    for export in [] if packed.error else exports:
+        steps.append(step := folder.steps[export.file])
+        row[export.title] = None if step.error else export.file
+        row |= {f"{export.title} {name}": value for name, value in _numbers(step.facts)}
+    notes = dict.fromkeys(message for step in steps for message in step.notes)
+    return row | {"notes": " ".join(notes), "error": " ".join(s.error for s in steps if s.error)}
+
+
+def _numbers(facts: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            yield from ((f"{name} {inner}", number) for inner, number in _numbers(value))
+        elif type(value) in (int, float):
+            yield name, value

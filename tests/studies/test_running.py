@@ -1,0 +1,118 @@
+import csv
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+import mesolith as ml
+from mesolith.imaging.render import render_slice
+
+RECIPE = """
+specimens = 2
+seed = 5
+[pack]
+shapes = "polygon"
+box = "30x30"
+fuller = "3:8"
+[[export]]
+file = "deck.inp"
+element_size = 2
+itz = 0
+[[export]]
+file = "stones.geojson"
+[sweep]
+fraction = [0.3, 0.5]
+itz = [0, 0.1]
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def again(text=RECIPE):
+        (tmp_path / "s.toml").write_text(text)
+        return ml.run(tmp_path / "s.toml", workers=1)
+
+    return again
+
+
+def work(study):
+    return study.packed, study.exported
+
+
+def test_the_table_says_what_the_files_hold(run):
+    study = run()
+    with (study.folder / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert (len(rows), work(study), study.failed) == (8, (4, 12), [])
+    for row in rows:
+        folder = study.folder / row["folder"]
+        shapes = shapely.from_geojson((folder / row["stones.geojson"]).read_bytes())
+        assert float(row["fraction"]) == pytest.approx(shapes.area / 900)
+        assert float(row["fraction"]) == pytest.approx(float(row["sweep_fraction"]), abs=0.002)
+        assert ("ITZ" in (folder / row["deck.inp"]).read_text()) == (float(row["sweep_itz"]) > 0)
+    last = rows[-1]
+    alone = ml.pack("polygon", ml.Box(30, 30), ml.Grading.fuller(3, 8), 0.5, rng=int(last["seed"]))
+    stored = ml.load(study.folder / last["folder"] / "specimen.npz")
+    assert np.array_equal(stored.stones.vertices, alone.stones.vertices)
+
+
+def test_only_what_changed_is_redone(run):
+    first = run()
+    assert work(run()) == (0, 0)
+    assert work(run(RECIPE.replace("element_size = 2", "element_size = 2.0"))) == (0, 0)
+    assert work(run(RECIPE.replace("[0.3, 0.5]", "[0.5, 0.2, 0.3]"))) == (2, 6)
+    with pytest.warns(ml.MesolithWarning, match="no longer asks for fraction-0.2/001"):
+        assert work(run(RECIPE.replace("element_size = 2", "element_size = 3"))) == (0, 8)
+    (first.folder / "fraction-0.3/002/stones.geojson").unlink()
+    wider = RECIPE.replace("[0.3, 0.5]", "[0.5, 0.2, 0.3]").replace("size = 2", "size = 3")
+    assert work(run(wider)) == (0, 5)
+    assert work(run(wider.replace("specimens = 2", "specimens = 3"))) == (3, 9)
+
+
+def test_a_new_packing_leaves_no_stale_file_and_loses_no_edit(run):
+    place = run().folder / "fraction-0.3/001"
+    (place / "deck_itz-0.inp").write_text("my edits")
+    (place / "deck.frd").write_text("my results")
+    assert work(run()) == (0, 0)
+    with pytest.warns(ml.MesolithWarning, match="kept as deck_itz-0-kept-1.inp"):
+        run(RECIPE.replace("3:8", "3:7").replace("[0, 0.1]", "[0]"))
+    assert (place / "deck_itz-0-kept-1.inp").read_text() == "my edits"
+    assert (place / "deck.frd").exists()
+    assert not (place / "deck_itz-0.1.inp").exists()
+
+
+def test_a_drawn_seed_is_kept_for_the_next_run(run):
+    unseeded = RECIPE.replace("seed = 5", "")
+    first, second = run(unseeded), run(unseeded)
+    assert (second.seed, work(second)) == (first.seed, (0, 0))
+
+
+def test_a_failed_specimen_stops_no_other(tmp_path, cli_error):
+    (tmp_path / "s.toml").write_text(RECIPE.replace("[0.3, 0.5]", "[0.95, 0.3]"))
+    cli_error("run", tmp_path / "s.toml", "--workers", 1)
+    with (tmp_path / "s/results.csv").open() as file:
+        errors = [row["error"] for row in csv.DictReader(file)]
+    assert ["cannot be reached" in error for error in errors] == [True] * 4 + [False] * 4
+    assert "4 failed" in (tmp_path / "s/report.html").read_text(encoding="utf-8")
+
+
+def test_from_pictures_and_again_when_one_changes(run, tmp_path):
+    def photograph(seed):
+        picture = render_slice(seed, width=70, height=70, pixel_size=0.2).pixels
+        Image.fromarray(picture).save(tmp_path / "slice.png")
+
+    recipe = '[extract]\ninputs = "*.png"\npixel_size = 0.2\n[fit]\nmethod = "ifam"\ngroups = 2\n'
+    recipe += '[pack]\nbox = "30x30"\nfuller = "3:8"\nfraction = 0.3'
+    photograph(1)
+    assert run(recipe).rows[0]["share_fitted"] == pytest.approx(1)
+    assert work(run(recipe)) == (0, 0)
+    photograph(2)
+    assert work(run(recipe)) == (1, 0)
+
+
+def test_a_folder_with_other_results_is_refused(run, tmp_path):
+    (tmp_path / "s").mkdir()
+    (tmp_path / "s/results.csv").write_text("mine")
+    with pytest.raises(ml.MesolithError, match="that no study wrote"):
+        run()
