@@ -6,13 +6,21 @@ from .models.base import ShapeModel as ShapeModel
 from .shapes.stones import Stones as Stones
 
 __version__: str
+from .api.demo import demo as demo
+from .api.describe import describe as describe
 from .api.extract import extract as extract
 from .api.fit import fit as fit
 from .api.grid import grid as grid
+from .api.info import load as load
 from .api.mesh import mesh as mesh
+from .api.moment_study import moment_study as moment_study
 from .api.pack import pack as pack
 from .api.pack import read_grading as read_grading
+from .api.reconstruct import blend as blend
+from .api.reconstruct import reconstruct as reconstruct
 from .api.sample import sample as sample
+from .api.slice import slice_stones as slice_stones
+from .api.train import train as train
 from .api.write import write as write
 from .meshing.grid import Grid as Grid
 from .meshing.mesh import Mesh as Mesh
@@ -27,3 +35,4 @@ from .specimens.domain import Domain as Domain
 from .specimens.domain import NotchedBeam as NotchedBeam
 from .specimens.grading import Grading as Grading
 from .specimens.specimen import Specimen as Specimen
+from .studies.running import run as run

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mesolith.display import Shown
 from mesolith.errors import MesolithError
 from mesolith.reports.m_values import m_values
 from mesolith.reports.two_sample import classifier_auc, ks_distance, novelty
@@ -66,7 +67,7 @@ class Measured:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Shown):
     """The result of `mesolith.compare`.
 
     Attributes

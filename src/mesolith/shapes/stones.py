@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mesolith.display import Shown
 from mesolith.errors import MesolithError
 from mesolith.storage import Archive, PathLike, prefixed
 
@@ -18,7 +19,7 @@ _GEOMETRY = ("vertices", "offsets", "faces", "face_ranges")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stones:
+class Stones(Shown):
     """Any number of outlines (2D) or closed triangle surfaces (3D). Methods return new batches.
 
     Attributes

@@ -50,7 +50,7 @@ def fit_ifam(
         size = sizes[scores.argmin()]
         reference = coefficients(curves[:1], size)[0] @ fourier_basis(size, ANGLES)
         rows = coefficients(aligned(curves, reference), size)
-    counts = _affordable(clusters, len(rows), size)
+    counts = affordable_clusters(clusters, len(rows), size)
     fits = search(rows, counts, names, generator)
     if not fits:
         raise MesolithError(
@@ -103,7 +103,7 @@ def _usable_curves(stones: Stones) -> tuple[np.ndarray, int]:
     return curves[usable], overhanging
 
 
-def _affordable(clusters: Sequence[int] | None, count: int, size: int) -> list[int]:
+def affordable_clusters(clusters: Sequence[int] | None, count: int, size: int) -> list[int]:
     """The numbers of clusters that ``count`` stones can support."""
     wanted = [k for k in CLUSTERS if k < size] if clusters is None else sorted(set(clusters))
     least = STONES_PER_CLUSTER * max(2, min(wanted, default=2))

@@ -1,0 +1,19 @@
+from pathlib import Path
+
+from mesolith.cli._options import Json
+from mesolith.cli._output import show
+
+
+def info(file: Path, /, *, json: Json = False) -> None:
+    """Say what a file holds, and how it was made.
+
+    Parameters
+    ----------
+    file
+        Stones, a model or a specimen, or the name of a built-in model.
+    """
+    import mesolith
+
+    thing = mesolith.load(file)
+    kind = "model" if isinstance(thing, mesolith.ShapeModel) else type(thing).__name__.lower()
+    show({"kind": kind} | thing.summary(), json)
