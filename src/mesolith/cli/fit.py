@@ -6,6 +6,7 @@ from cyclopts import Parameter
 from mesolith.cli._options import Json, Output, PixelSize, Seed, View
 from mesolith.cli._output import show
 from mesolith.cli._values import check_not_input, whole_numbers
+from mesolith.errors import MesolithError
 
 
 def fit(
@@ -16,6 +17,7 @@ def fit(
     method: Literal["default", "ifam"] = "default",
     dimension: int | None = None,
     flatness: float | None = None,
+    grading_out: Path | None = None,
     groups: Annotated[str | None, Parameter(alias="--clusters")] = None,
     basis_size: str | None = None,
     covariance: str | None = None,
@@ -36,6 +38,8 @@ def fit(
         3 to learn 3D stones from 2D outlines. Otherwise it is that of the stones.
     flatness
         With --dimension 3: the measured mean of thickness over width. Silhouettes need it.
+    grading_out
+        With --dimension 3 on outlines: a .csv or .xlsx file for the estimated 3D sieve curve.
     groups
         How many shape groups to form. ifam also takes a range to choose from, such as 2:15.
     basis_size
@@ -48,6 +52,11 @@ def fit(
 
     by_suffix(output, {".npz": None}, "save a model")
     check_not_input(output, stones)
+    if grading_out:
+        by_suffix(grading_out, dict.fromkeys((".csv", ".xlsx")), "write a sieve curve")
+        check_not_input(grading_out, stones)
+        if dimension != 3 or mesolith.read(stones).dimension != 2:
+            raise MesolithError("--grading-out needs outlines and --dimension 3. Leave it out.")
     model = mesolith.fit(
         stones,
         method=method,
@@ -61,4 +70,8 @@ def fit(
         rng=seed,
     )
     model.save(output)
-    show(model.summary() | {"output": output}, json)
+    if grading_out:
+        from mesolith.formats.tables import write_table
+
+        write_table(grading_out, model.metadata["sieve_curve"])
+    show(model.summary() | {"output": output, "grading": grading_out}, json)

@@ -49,7 +49,7 @@ def sample(
     angularity
         Unevenness of the bending, 0 for an ellipse: a mean or a range.
     steer
-        Any other scale-free descriptor, such as solidity=0.97:1 or flatness=0.6. It can be repeated.
+        Any other scale-free descriptor, such as solidity=0.97:1 or flatness=0.6. Repeatable.
     dimension
         3 for the 3D form of a built-in model.
     vertices

@@ -1,7 +1,7 @@
 """The shapes that mesoscale studies have long used: circles, ellipses and convex polygons."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from mesolith.shapes.stones import Stones, offsets_of, spanned
 from mesolith.storage import Archive
 
 _SMOOTH = 64
-CLASSIC = {
+CLASSIC: dict[str, dict[str, Any]] = {
     "circle": {"vertices": [_SMOOTH, _SMOOTH], "stretch": [1.0, 1.0], "jitter": 0.0},
     "ellipse": {"vertices": [_SMOOTH, _SMOOTH], "stretch": [1.0, 2.5], "jitter": 0.0},
     "polygon": {"vertices": [5, 10], "stretch": [1.0, 2.0], "jitter": 0.35},

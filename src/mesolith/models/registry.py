@@ -72,7 +72,7 @@ def load_model(source: ModelLike, dimension: int | None = None) -> ShapeModel:
             "Fit its library with --dimension 3" if dimension == 3 else "Use slice on its stones"
         )
         raise MesolithError(
-            f"{source}: is a {model.dimension}D model, but {dimension}D stones are wanted. {remedy}."
+            f"{source}: is a {model.dimension}D model, but {dimension}D is wanted. {remedy}."
         )
     return model
 

@@ -8,6 +8,7 @@ from mesolith.errors import MesolithError
 from mesolith.shapes.stones import Stones
 
 _BATCH = 1024
+_LEAST_BATCH = 64  # fewer take as long
 # A test that one stone in 500 passes is failed this often in a row once in 500 million times.
 _MOST_TRIES = 10_000
 
@@ -25,7 +26,8 @@ def first_accepted(
     drawn = passed = fruitless = tries = 0
     while len(pending):
         # About as many tries each as one success has taken so far.
-        repeats = max(1, min(_BATCH // len(pending), (drawn + 1) // (passed + 1)))
+        usual = min(_BATCH // len(pending), (drawn + 1) // (passed + 1))
+        repeats = max(usual, -(-_LEAST_BATCH // len(pending)))
         tried = np.tile(pending, repeats)
         stones, passes = attempt(slots[tried])
         done, first = np.unique(tried[passes], return_index=True)

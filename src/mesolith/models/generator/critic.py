@@ -73,8 +73,10 @@ def measures(stones: Stones, conditions: np.ndarray) -> np.ndarray:
         found.append(np.log(powers[(harmonics >= low) & (harmonics <= high)].sum(axis=0) + 1e-7))
     for span in _CHORD_SPANS:
         chords = np.roll(points, -span, axis=0) - points
+        chords *= 1 / np.abs(chords)
         bends = chords * np.roll(chords, span, axis=0).conj()
-        turns = np.angle(bends)
+        # Twice the sine of half the turn: it rises with the turn, and needs no arctangent.
+        turns = np.copysign(np.abs(bends - 1), bends.imag)
         apart = turns - turns.mean(axis=0)
         found += [
             np.log(np.abs(apart).mean(axis=0) + 0.01),

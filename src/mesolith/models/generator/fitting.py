@@ -8,6 +8,7 @@ import numpy as np
 from mesolith.compiled import in_parallel, one_blas_thread, threads
 from mesolith.errors import MesolithError, listed, note
 from mesolith.models.generator.critic import Critic, measures
+from mesolith.models.generator.finish import keenness
 from mesolith.models.generator.grouping import Grouping, traits
 from mesolith.models.generator.growth import Grower, outlines
 from mesolith.models.generator.library import Library
@@ -32,7 +33,7 @@ STARTING_WEIGHTS = FITTED_FOLDER / "starting-weights.npz"
 _DEFAULT_GROUPS = 4
 _MOST_GROUPS = 20
 _STONES_PER_GROUP = 10
-_MOST_STEPS = 700
+_MOST_STEPS = 1000
 _MOST_EXAMPLES = 150_000
 _TRIAL_STONES = 16_000
 _COARSE = np.arange(0, ANGLES, ANGLES // COARSE_ANGLES)
@@ -98,7 +99,8 @@ def train_rounds(
         for first in track(range(0, len(start), threads()), "Learning shapes"):
             results += in_parallel(train, min(threads(), len(start) - first), first, chunk=1)
     networks, limits = zip(*results, strict=True)
-    return Grower(unpacked(packed(networks)), np.array(limits, np.float32))
+    whole, _ = library.views(np.arange(ANGLES), _TRIAL_STONES, np.random.default_rng(seed))
+    return Grower(unpacked(packed(networks)), np.array(limits, np.float32), keenness(whole))
 
 
 def _critic(

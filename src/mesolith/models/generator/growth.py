@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mesolith.models.generator.finish import with_corners, with_full_bends, without_thorns
 from mesolith.models.generator.network import Network
 from mesolith.models.generator.stretch import stretching, unstretching
-from mesolith.models.generator.subdivision import ANGLES, COARSE_ANGLES, even_bulges, rounds
+from mesolith.models.generator.subdivision import ANGLES, COARSE_ANGLES, rounds
 from mesolith.shapes.radial import from_radii
 from mesolith.shapes.stones import Stones
 
@@ -19,6 +20,7 @@ class Grower:
 
     networks: tuple[Network, ...]
     limits: np.ndarray  # (rounds, 3) the lowest step, the highest, and the furthest over a ceiling
+    keenness: np.ndarray
 
     def coarse(self, conditions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(COARSE_ANGLES, n) inverse radii, for (3, n) ``conditions``."""
@@ -29,11 +31,10 @@ class Grower:
     ) -> Stones:
         """The stones that grow from `coarse` outlines."""
         inverse = self._grown(coarse, ANGLES, conditions, rng)
-        # Straight edges cut across every bend. Give back what they take on average, unless the
-        # library is convex: the slight dents beside each corner would then be false.
-        if self.limits[-1, 0] < -_ROUNDING:
-            inverse *= np.exp(-even_bulges(inverse) / 6)
-        return outlines(inverse, conditions)
+        library_is_convex = self.limits[-1, 0] > -_ROUNDING
+        if library_is_convex:
+            return with_corners(outlines(inverse, conditions))
+        return outlines(with_full_bends(without_thorns(inverse, self.keenness)), conditions)
 
     def _grown(
         self, start: np.ndarray, angles: int, conditions: np.ndarray, rng: np.random.Generator

@@ -51,13 +51,11 @@ class Library:
     ) -> tuple[np.ndarray, np.ndarray]:
         """(angles, count) inverse radii of stones turned and mirrored, and (3, count) conditions.
 
-        The stones take turns: view i and view i + n are of one stone, the i-th if count ≥ n.
+        The stones take turns in their order. Too few views for all go to a random few.
         """
-        stone = (
-            np.arange(count) % len(self)
-            if count >= len(self)
-            else rng.permutation(len(self))[:count]
-        )
+        stone = np.arange(count) % len(self)
+        if count < len(self):
+            stone = rng.choice(len(self), count, replace=False)
         fine = _FINENESS * ANGLES
         start, sense = rng.integers(fine, size=count), rng.choice([-1, 1], count)
         columns = (start + sense * _FINENESS * angles[:, None]) & (fine - 1)

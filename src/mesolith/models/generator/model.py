@@ -40,9 +40,8 @@ class SubdivisionModel(ShapeModel):
         self, count: int, sizes: np.ndarray | None, rng: np.random.Generator
     ) -> tuple[Stones, np.ndarray]:
         learned_sizes = sizes if self.metadata["shape_follows_size"] else None
-        conditions = self.population.conditions(
-            np.tile(self.population.ranks(count, learned_sizes, rng), 2), rng
-        )
+        ranks = self.population.ranks(count, learned_sizes, rng)
+        conditions = self.population.conditions(np.tile(ranks, 2), rng)  # two rivals for each stone
         coarse = self.grower.coarse(conditions, rng)
         chosen = self.critic.choose(measures(outlines(coarse, conditions), conditions), rng)
         coarse, conditions = coarse.take(chosen, axis=1), conditions.take(chosen, axis=1)
@@ -60,7 +59,11 @@ class SubdivisionModel(ShapeModel):
 
     def arrays(self) -> dict[str, np.ndarray]:
         return (
-            {"weights": packed(self.grower.networks), "limits": self.grower.limits}
+            {
+                "weights": packed(self.grower.networks),
+                "limits": self.grower.limits,
+                "keenness": self.grower.keenness,
+            }
             | prefixed("critic/", asdict(self.critic))
             | prefixed("population/", asdict(self.population))
             | prefixed("grouping/", asdict(self.grouping))
@@ -70,7 +73,11 @@ class SubdivisionModel(ShapeModel):
     def from_archive(cls, archive: Archive) -> Self:
         return cls(
             archive.metadata,
-            Grower(unpacked(archive.arrays["weights"]), archive.arrays["limits"]),
+            Grower(
+                unpacked(archive.arrays["weights"]),
+                archive.arrays["limits"],
+                archive.arrays["keenness"],
+            ),
             Critic(**archive.under("critic/")),
             Population(**archive.under("population/")),
             Grouping(**archive.under("grouping/")),

@@ -4,7 +4,7 @@ Examples are columns throughout, so that every step works on long, contiguous ro
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -14,6 +14,8 @@ COMPONENTS = 5
 # The first two components sit at 0 and at a given ceiling, and move little: flat faces are exact.
 _MOBILITY = np.array([[0.05], [0.05], [1], [1], [1]], np.float32)
 _NARROWEST = 0.004  # without a floor on the spread, exactly flat faces make the loss unbounded
+_TILE = 2048  # columns at a time, so that the hidden layers stay in the cache
+_RUNNING_SUM = np.tri(COMPONENTS, dtype=np.float32)
 _WIDEST_LOG = 2.0
 _FURTHEST_DRAW = 3.5  # standard deviations
 
@@ -55,15 +57,17 @@ class Network:
         self, inputs: np.ndarray, ceilings: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """(n,) numbers, one for each column of the (features + 1, n) inputs. The last row is 1."""
-        logits, means, log_spreads = _mixture(self._activations(inputs)[-1], ceilings)
         count = inputs.shape[1]
-        cumulative = np.exp(logits - logits.max(axis=0))
-        for row in range(1, COMPONENTS):
-            cumulative[row] += cumulative[row - 1]
+        outputs = np.empty((3 * COMPONENTS, count), np.float32)
+        for start in range(0, count, _TILE):
+            tile = slice(start, start + _TILE)
+            np.matmul(self.layers[-1], self._activations(inputs[:, tile])[-1], out=outputs[:, tile])
+        logits, means, log_spreads = _mixture(outputs, ceilings)
+        cumulative = _RUNNING_SUM @ np.exp(logits - logits.max(axis=0))
         passed = cumulative[:-1] < cumulative[-1] * rng.random(count, np.float32)
-        chosen = passed.sum(axis=0) * count + np.arange(count)
+        chosen = passed.sum(axis=0, dtype=np.int8).astype(int) * count + np.arange(count)
         spreads = np.exp(np.minimum(log_spreads.take(chosen), _WIDEST_LOG)) + _NARROWEST
-        noise = rng.standard_normal(count, np.float32).clip(-_FURTHEST_DRAW, _FURTHEST_DRAW)
+        noise = np.clip(rng.standard_normal(count, np.float32), -_FURTHEST_DRAW, _FURTHEST_DRAW)
         return means.take(chosen) + spreads * noise
 
     def loss(
@@ -71,7 +75,7 @@ class Network:
     ) -> float:
         """The mean negative log-likelihood, less a constant. Fills ``gradient`` with its slope."""
         values = self._activations(inputs)
-        logits, means, log_spreads = _mixture(values.pop(), ceilings)
+        logits, means, log_spreads = _mixture(self.layers[-1] @ values[-1], ceilings)
         excess = np.exp(np.minimum(log_spreads, _WIDEST_LOG))
         spreads = excess + _NARROWEST
         scores = (targets - means) / spreads
@@ -91,13 +95,20 @@ class Network:
         return float((log_total - log_joint).sum()) / len(targets)
 
     def _activations(self, inputs: np.ndarray) -> list[np.ndarray]:
+        """What goes into each layer, with a row of ones for its biases."""
         values = [inputs]
         for layer in self.layers[:-1]:
             hidden = np.empty((self.width + 1, inputs.shape[1]), np.float32)
             np.matmul(layer, values[-1], out=hidden[:-1])
             hidden[-1] = 1
-            values.append(np.maximum(hidden, 0, out=hidden))
-        return [*values, self.layers[-1] @ values[-1]]
+            values.append(np.maximum(hidden, _zeros(hidden.shape), out=hidden))
+        return values
+
+
+@lru_cache(16)
+def _zeros(shape: tuple[int, int]) -> np.ndarray:
+    """NumPy takes the maximum of two arrays three times as fast as that of an array and 0."""
+    return np.zeros(shape, np.float32)
 
 
 def _mixture(outputs: np.ndarray, ceilings: np.ndarray) -> np.ndarray:

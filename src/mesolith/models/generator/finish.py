@@ -1,0 +1,57 @@
+"""The last touches to grown outlines, where 128 radii fall short of the stones themselves."""
+
+import numpy as np
+
+from mesolith.models.generator.subdivision import ANGLES, even_bulges
+from mesolith.shapes.stones import Stones
+
+_THORN_SPANS = (1, 2, 4)
+_USUAL_SHARE = 0.99
+_CORNER_CONTRAST = 3.0  # how much more a cut corner turns than the points beside it
+
+
+def keenness(inverse: np.ndarray) -> np.ndarray:
+    """(spans, 2) how far a tip or a notch goes beyond both its neighbours, in nearly all stones."""
+    found = []
+    for span in _THORN_SPANS:
+        low, high = _beside(inverse, span)
+        tips, notches = (inverse / low).min(axis=0), (inverse / high).max(axis=0)
+        found.append([np.quantile(tips, 1 - _USUAL_SHARE), np.quantile(notches, _USUAL_SHARE)])
+    return np.array(found, np.float32)
+
+
+def without_thorns(inverse: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """With needles and slits cut back to a library's `keenness`.
+
+    One unlikely step makes the next ones wilder, so about one outline in 200 grows them.
+    """
+    for span, (least, most) in zip(_THORN_SPANS[::-1], ratios[::-1], strict=True):
+        low, high = _beside(inverse, span)
+        inverse = np.minimum(np.maximum(inverse, least * low), most * high)
+    return inverse
+
+
+def with_full_bends(inverse: np.ndarray) -> np.ndarray:
+    """Given back what straight edges cut from bends on average. It dents beside sharp corners."""
+    return inverse * np.exp(-even_bulges(inverse) / 6)
+
+
+def with_corners(convex: Stones) -> Stones:
+    """Where an edge cuts a corner off, with its first vertex moved to where the two faces meet."""
+    points = convex.vertices.view(complex).reshape(len(convex), ANGLES)
+    edges = np.roll(points, -1, axis=1) - points
+    incoming, outgoing = np.roll(edges, 1, axis=1), np.roll(edges, -1, axis=1)
+    turns = np.angle(edges / incoming)
+    before, second, after = (np.roll(turns, shift, axis=1) for shift in (1, -1, -2))
+    both = turns + second
+    cut = (both > _CORNER_CONTRAST * (before + after)) & (both < 0.9 * np.pi)
+    cut &= (turns >= after) & (second > before) & (np.minimum(turns, second) > 0.01)
+    incoming, edges, outgoing = incoming[cut], edges[cut], outgoing[cut]
+    points[cut] += incoming * (edges / outgoing).imag / (incoming / outgoing).imag
+    return Stones(convex.vertices, convex.offsets)
+
+
+def _beside(inverse: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
+    """The lesser and the greater of the two values ``span`` points away."""
+    before, after = np.roll(inverse, span, axis=0), np.roll(inverse, -span, axis=0)
+    return np.minimum(before, after), np.maximum(before, after)
