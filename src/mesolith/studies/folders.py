@@ -55,7 +55,7 @@ class Folder:
         return all((self.path / file).exists() for file in step.files)
 
     def store(self, steps: dict[str, Step], contents: dict[str, bytes], *, afresh: bool) -> None:
-        """Take the files of ``steps``. With ``afresh``, the earlier steps' files go: they are stale."""
+        """Take the files of ``steps``. With ``afresh``, all earlier files are stale, and go."""
         earlier = {
             name: self.steps.pop(name) for name in list(self.steps) if afresh or name in steps
         }

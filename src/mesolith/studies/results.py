@@ -17,6 +17,7 @@ from mesolith.summaries import text
 Row = dict[str, Any]
 TABLE_FILE, REPORT_FILE = "results.csv", "report.html"
 
+_NOT_MEASURED = ("seed", "materials")
 _MEASURES = ("stones", "fraction", "porosity", "min_gap_mm", "min_cover_mm", "grading_error")
 
 
@@ -99,6 +100,8 @@ def measured(folder: Folder, exports: list[Export]) -> Row:
 
 def _numbers(facts: dict[str, Any]) -> Iterator[tuple[str, float]]:
     for name, value in facts.items():
+        if name in _NOT_MEASURED:
+            continue
         if isinstance(value, dict):
             yield from ((f"{name} {inner}", number) for inner, number in _numbers(value))
         elif type(value) in (int, float):

@@ -142,6 +142,4 @@ def _rows(batches: list[Batch], numbers: range, seed: int) -> Iterator[Row]:
 def _note_leftovers(folder: Path, current: set[str]) -> None:
     found = {f"{p.parent.parent.name}/{p.parent.name}" for p in folder.glob(f"*/*/{SPECIMEN_FILE}")}
     if left := sorted(found - current):
-        note(
-            f"{folder}: the recipe no longer asks for {listed(left, 3)}; they were left as they are."
-        )
+        note(f"{folder}: the recipe no longer asks for {listed(left, 3)}, which stay as they are.")
