@@ -46,10 +46,16 @@ def test_34_columns_are_enough(pebbles, table, iou):
     assert iou(pebbles[:12].centred(), rebuilt).min() > 0.99
 
 
-@pytest.mark.parametrize(("form", "least"), [(".6g", 0.999), (".6f", 0.98), (".2e", 0.96)])
-def test_a_table_from_a_spreadsheet_gives_the_same_stones(table, iou, tmp_path, form, least):
+def test_a_table_from_a_spreadsheet_gives_the_same_stones(table, tmp_path):
     shuffled = {name.upper(): table[name] for name in sorted(table, reverse=True)}
-    again = ml.reconstruct(saved(tmp_path / "t.csv", shuffled, form, ";"))
+    again = ml.reconstruct(saved(tmp_path / "t.csv", shuffled, ".6g", ";"))
+    assert again.vertices == pytest.approx(ml.reconstruct(table).vertices, abs=1e-3)
+
+
+@pytest.mark.parametrize(("form", "least"), [(".6f", 0.98), (".2e", 0.96)])
+def test_coarser_rounding_is_noted_and_allowed_for(table, iou, tmp_path, form, least):
+    with pytest.warns(ml.MesolithWarning, match="fewer than 6 significant digits"):
+        again = ml.reconstruct(saved(tmp_path / "t.csv", table, form))
     assert iou(ml.reconstruct(table).centred(), again.centred()).min() > least
 
 

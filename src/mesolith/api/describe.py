@@ -81,9 +81,9 @@ def _read_mask(path: PathLike) -> tuple[np.ndarray, PixelSize]:
     from mesolith.imaging.segmenting import segment
 
     picture = read_picture(path)
-    if kind_of(picture) == "photo":
+    if (kind := kind_of(picture)) == "photo":
         raise MesolithError(f"{path}: is a photo, not a mask. Run `mesolith extract` on it first.")
-    return segment(picture, Choices(min_size=0, split=False)).labels, picture.pixel_size
+    return segment(picture, kind, Choices(min_size=0, split=False)).labels, picture.pixel_size
 
 
 def _of_mask(

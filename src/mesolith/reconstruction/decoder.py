@@ -14,8 +14,6 @@ from mesolith.reconstruction.table import ORDER, MomentTable
 from mesolith.shapes.moments import normalised_moments
 from mesolith.shapes.stones import Stones
 
-# A star-shaped outline with more than the first misfit may overhang; beyond the second it is bent.
-_OVERHANGING, _BENT = 5e-4, 2e-3
 _CHUNK, _BATCH = 64, 4096
 
 Attempt = tuple[np.ndarray, np.ndarray]
@@ -27,9 +25,9 @@ class Problem:
 
     def __init__(self, table: MomentTable) -> None:
         self.table, self.equations = table, spaces.equations(table.dimension, table.order)
-        self.stretches = stretches(table.moments, table.dimension)
+        self.stretches = stretches(table.rounded(), table.dimension)
         self.maps = self.equations.maps(self.stretches)
-        self.targets = self.equations.targets(self.maps, table.moments, table.errors())
+        self.targets = self.equations.targets(self.maps, table.rounded(), table.errors)
 
     def misfits(self, stones: Stones) -> np.ndarray:
         """(n,) the largest error of each stone's moments, beyond the rounding of the table.
@@ -55,11 +53,10 @@ class Problem:
 
 def decode(table: MomentTable) -> tuple[Stones, np.ndarray]:
     """A stone about the origin for each row, and its misfit (see `Problem.misfits`)."""
-    retries = ((_freed, _OVERHANGING), (_bent, _BENT))
     with one_blas_thread():
         spaces.equations(table.dimension, table.order)  # once, and not once per thread
         vertices, misfits = _attempt(_usual, table, "Rebuilding")
-        for way, limit in retries if table.dimension == 2 and table.order > 3 else ():
+        for way, limit in _retries(table):
             if len(rows := np.flatnonzero(misfits > limit)):
                 found, found_misfits = _attempt(way, table[rows], "Refining", vertices[rows])
                 better = found_misfits < misfits[rows]
@@ -95,6 +92,22 @@ def _attempt(
     return np.concatenate(vertices), np.nan_to_num(np.concatenate(misfits), nan=np.inf)
 
 
+def usual_tolerance(table: MomentTable) -> float:
+    """A surface, and the plain outline of few moments, cannot follow a spike or a bend."""
+    return 0.01 if _may_bend(table) else 0.1
+
+
+def _may_bend(table: MomentTable) -> bool:
+    return table.dimension == 2 and table.order > 3
+
+
+def _retries(table: MomentTable) -> list[tuple[Callable[..., Attempt], float]]:
+    """The slower ways, each with the misfit above which a stone is given to it."""
+    if _may_bend(table):
+        return [(_freed, 5e-4), (_bent, 2e-3)]
+    return [(_patient, 4e-3)] if table.order == ORDER else []
+
+
 def _usual(problem: Problem) -> Attempt:
     equations = problem.equations
     if equations.order == 2:
@@ -103,6 +116,13 @@ def _usual(problem: Problem) -> Attempt:
         return problem.star_shaped(priors.smooth_stages(equations, np.geomspace(2, 0.1, 10)))
     learned = priors.learned_stages(equations, problem.stretches)
     return problem.star_shaped([*priors.first_stages(equations), *learned])
+
+
+def _patient(problem: Problem, vertices: np.ndarray) -> Attempt:
+    """Begin anew, with more and shorter steps."""
+    careful = priors.smooth_stages(problem.equations, np.geomspace(30, 1, 5))
+    learned = priors.learned_stages(problem.equations, problem.stretches)
+    return problem.star_shaped([*careful, *(stage for stage in learned for _ in range(2))])
 
 
 def _freed(problem: Problem, vertices: np.ndarray) -> Attempt:

@@ -50,21 +50,23 @@ def stretches(moments: np.ndarray, dimension: int) -> np.ndarray:
     return matrix_powers((dimension + 2) * covariances(moments, dimension), 0.5)
 
 
-def have_spread(moments: np.ndarray, dimension: int) -> np.ndarray:
-    """(n,) whether the second moments can be a shape's: none is more compact than a ball."""
-    spreads = np.linalg.eigvalsh((dimension + 2) * covariances(moments.clip(-1e9, 1e9), dimension))
-    ball = np.pi if dimension == 2 else 4 * np.pi / 3
-    # The slack is for pixel masks, whose area acts at the pixels' centres.
-    return (spreads[:, 0] > 1e-12 * spreads[:, -1]) & (spreads.prod(axis=1) * ball**2 > 0.9)
-
-
 def may_be_shapes(
     moments: np.ndarray, errors: np.ndarray, dimension: int, order: int
 ) -> np.ndarray:
-    """(n,) False where the square of some polynomial has a negative integral, beyond ``errors``."""
+    """(n,) False where no shape has the moments, give or take ``errors``. True proves nothing.
+
+    No shape is more compact than a ball, and the square of a polynomial has a positive integral.
+    """
+    is_sane = np.abs(moments).max(axis=1, keepdims=True) < 1e15
+    moments, errors = moments * is_sane, errors * is_sane
+    spreads = np.linalg.eigvalsh((dimension + 2) * covariances(moments, dimension))
+    ball = np.pi if dimension == 2 else 4 * np.pi / 3
+    # The slack is for pixel masks, whose area acts at the pixels' centres.
+    is_spread = (spreads[:, 0] > 1e-12 * spreads[:, -1]) & (spreads.prod(axis=1) * ball**2 > 0.9)
+
     half = exponents(dimension, order // 2, 0)
     row = {tuple(p): index for index, p in enumerate(exponents(dimension, order, 0))}
     sums = np.array([[row[tuple(a + b)] for a in half] for b in half])
     doubt = 4 * with_lowest(errors, dimension, zeroth=0)[:, sums].sum(axis=2)
     products = with_lowest(moments, dimension)[:, sums] + doubt[:, None] * np.eye(len(half))
-    return (np.linalg.eigvalsh(products)[:, 0] > 0) & (np.abs(moments).max(axis=1) < 1e15)
+    return is_spread & (np.linalg.eigvalsh(products)[:, 0] > 0)

@@ -4,17 +4,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mesolith.compiled import in_parallel
 from mesolith.errors import MesolithError, listed, note
-from mesolith.reconstruction.decoder import decode, misfits_of
-from mesolith.reconstruction.frames import have_spread, may_be_shapes
+from mesolith.reconstruction.decoder import decode, misfits_of, usual_tolerance
+from mesolith.reconstruction.frames import may_be_shapes
 from mesolith.reconstruction.table import MomentTable
 from mesolith.shapes.stones import Stones
 
 if TYPE_CHECKING:
     from mesolith.reconstruction.network import Network
 
-TOLERANCES = {2: np.inf, 3: 0.1, 4: 0.05, 5: 0.02, 6: 0.02, 7: 0.01}
-"""The largest misfit by order. The plain stone of few moments cannot match those of a lobed one."""
 NETWORK_TOLERANCE = 0.1
 
 
@@ -36,12 +35,9 @@ def rebuild(
             faults.append(fault.format(listed(table.rows[bad], 20)))
         if bad.all():
             raise _refusal(table, faults, can_skip=False)
-        return table[~bad]
+        return table[~bad] if bad.any() else table
 
-    plausible = have_spread(table.moments, table.dimension)
-    plausible[plausible] = may_be_shapes(
-        table[plausible].moments, table[plausible].errors(), table.dimension, table.order
-    )
+    plausible = np.concatenate(in_parallel(_plausible, len(table), table))
     table = without(~plausible, "no shape has the moments in row {}")
     if network is None:
         if len(coarse := table.rows[table.is_coarse()]):
@@ -50,7 +46,7 @@ def rebuild(
                 "significant digits, which blurs the stones' fine detail."
             )
         stones, misfits = decode(table)
-        limit = tolerance or TOLERANCES[table.order]
+        limit = tolerance or usual_tolerance(table)
     else:
         stones, drawn = network.decode(table)
         table = without(~drawn, "the network draws nothing for row {}")
@@ -70,6 +66,11 @@ def rebuild(
     if faults:
         note(f"{table.source}: rows are left out, as {'; '.join(faults)}.")
     return table.placed(stones).with_properties(misfit=misfits)
+
+
+def _plausible(start: int, stop: int, table: MomentTable) -> np.ndarray:
+    rows = table[start:stop]
+    return may_be_shapes(rows.rounded(), rows.errors, rows.dimension, rows.order)
 
 
 def _refusal(table: MomentTable, faults: list[str], can_skip: bool) -> MesolithError:

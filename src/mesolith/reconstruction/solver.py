@@ -16,9 +16,6 @@ from mesolith.shapes.moments import exponents
 
 # No step changes a log-radius by more than this: the equations are far from linear beyond it.
 LONGEST_STEP = 0.4
-# Every moment is taken to be this uncertain, as after rounding to 6 digits. So that rounding
-# changes nothing that the solver relies on.
-ROUNDING = 1.5e-6
 
 
 class Targets(NamedTuple):

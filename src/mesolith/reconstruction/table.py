@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import comb
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from mesolith.errors import MesolithError, listed, note
 from mesolith.reconstruction.frames import with_lowest
-from mesolith.reconstruction.solver import ROUNDING
 from mesolith.shapes.moments import exponents, normalised_moments
 from mesolith.shapes.stones import Stones
 
 ORDER = 7
 """The paper's highest order, and the highest that a decoder uses."""
+
+DIGITS = 6
+"""The significant digits of a moment that are used, so that rounding to them changes nothing."""
 
 CENTROID = ("centroid_x", "centroid_y", "centroid_z")
 ORIENTATION = "orientation"
@@ -146,24 +149,31 @@ class MomentTable:
         found |= zip(CENTROID, self.centroids.T, strict=False)
         return found | ({ORIENTATION: orientations(self.moments)} if self.dimension == 2 else {})
 
+    def rounded(self) -> np.ndarray:
+        """The (n, k) moments to `DIGITS` significant digits."""
+        return (self.moments / self._last_places).round() * self._last_places
+
+    @cached_property
     def errors(self) -> np.ndarray:
-        """(n, k) standard errors: those of 6 significant digits, or of the fewer that a row has."""
-
-        def is_whole(values: np.ndarray) -> np.ndarray:
-            return (np.abs(values - values.round()) < 1e-5).all(axis=1, keepdims=True)
-
-        sizes = np.abs(self.moments).clip(max=1e100)
-        leading = sizes / 10 ** np.floor(np.log10(sizes + 1e-300))
-        relative, absolute = np.full((len(self), 1), ROUNDING), np.zeros((len(self), 1))
-        for digits in (5, 4, 3):
-            relative[is_whole(leading * 10 ** (digits - 1))] *= 10
-        for decimals in range(9, 3, -1):
-            absolute[is_whole(sizes * 10**decimals)] = 10.0**-decimals / np.sqrt(12)
-        return np.maximum(relative * sizes, absolute)
+        """(n, k) standard errors of `rounded`, or of the coarser rounding that a row has had."""
+        moments, places = self.moments.clip(-1e100, 1e100), self._last_places
+        coarser = [places * 10**fewer for fewer in (1, 2, 3)] + [10.0**-n for n in range(4, 10)]
+        for place in coarser:
+            steps = moments / place
+            is_rounded = (np.abs(steps - steps.round()) < 1e-5).all(axis=1, keepdims=True)
+            if is_rounded.any():
+                places = np.maximum(places, is_rounded * place)
+        return places / np.sqrt(12)
 
     def is_coarse(self) -> np.ndarray:
-        """(n,) whether rounding has cost a row's moments more than 6 significant digits would."""
-        return self.errors().min(axis=1) > 2 * ROUNDING * np.abs(self.moments).min(axis=1)
+        """(n,) whether a row's moments have been rounded to fewer than `DIGITS` digits."""
+        return (self.errors > np.maximum(self._last_places, 1e-8)).any(axis=1)
+
+    @cached_property
+    def _last_places(self) -> np.ndarray:
+        # The factor counts a moment that rounds up to a power of ten as that power.
+        sizes = np.abs(self.moments).clip(1e-30) * (1 + 0.5 * 10.0**-DIGITS)
+        return 10 ** (np.floor(np.log10(sizes)) + 1 - DIGITS)
 
     def placed(self, stones: Stones) -> Stones:
         """``stones``, rebuilt about the origin, turned and moved as the table says."""
@@ -176,7 +186,7 @@ class MomentTable:
 
     def _turns(self, wanted: np.ndarray) -> np.ndarray:
         """Radians from where the moments point to ``wanted``, less what rounding may explain."""
-        errors = 10 * self.errors()
+        errors = 10 * self.errors
         axes, lean = _axes(self.moments)
         turns = np.radians(wanted - orientations(self.moments))
         on_axis = np.abs(np.sin(turns) * axes) <= errors[:, :3].sum(axis=1)
