@@ -28,7 +28,8 @@ def mesh(
         What `pack` returns, or its ``.npz`` file.
     element_size
         In mm: the edge of the elements where there is room. They are smaller in narrow gaps and
-        on small stones. By default it is half the size of the fine stones.
+        on small stones. By default it is half the size of the fine stones, or their whole size
+        for quadratic tetrahedra.
     itz
         The thickness in mm of a layer that grows from each stone into the mortar.
         Neighbours' layers merge. In 3D it is made of prisms.
@@ -51,13 +52,14 @@ def mesh(
         raise MesolithError(
             f"Only a specimen can be meshed, not {type(specimen).__name__}. Make one with pack."
         )
-    size = _default_size(specimen) if element_size is None else float(element_size)
+    size = _default_size(specimen, order) if element_size is None else float(element_size)
     around = "stones" if cohesive is True else cohesive or None
     return conforming_mesh(specimen, Recipe(size, float(itz or 0), around, order, pores))
 
 
-def _default_size(specimen: Specimen) -> float:
+def _default_size(specimen: Specimen, order: int) -> float:
     size = np.ptp(specimen.domain.bounds, axis=0).max() / 20
     if len(stones := specimen.stones):
         size = min(size, np.percentile(stones[:: 1 + len(stones) // 500].sizes, 10) / 2)
-    return float(f"{size:.2g}")
+    doubled = specimen.dimension == 3 and order == 2
+    return float(f"{size * (1 + doubled):.2g}")

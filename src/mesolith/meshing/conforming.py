@@ -1,20 +1,23 @@
 """From a specimen to a mesh whose faces follow its stones, in 2D or 3D."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from mesolith.errors import MesolithError
+from mesolith.errors import MesolithError, listed, note
 from mesolith.meshing import nodes
-from mesolith.meshing.cells import cell_amounts
 from mesolith.meshing.interfaces import with_cohesive
-from mesolith.meshing.mesh import Block, Mesh, Phase
+from mesolith.meshing.mesh import Mesh, Phase
 from mesolith.meshing.scene import Scene
 from mesolith.specimens.domain import positive
 from mesolith.specimens.specimen import Specimen
 
 MAX_ELEMENTS = 20_000_000
+# By dimension: the share by which an area or a volume may differ from the specimen's.
+_TOLERANCES = {2: 0.002, 3: 0.01}
+# As a share of the largest stone.
+_THINNEST_ITZ = 1e-5
 
 
 @dataclass(frozen=True)
@@ -54,27 +57,24 @@ class Recipe:
 def conforming_mesh(specimen: Specimen, recipe: Recipe) -> Mesh:
     """Triangles or tetrahedra, with whatever the recipe adds to them."""
     scene = Scene.of(specimen.domain, specimen.stones, specimen.pores)
+    if recipe.itz_mm and len(specimen.stones):
+        _check_itz(recipe.itz_mm, specimen)
     if specimen.dimension == 2:
         from mesolith.meshing.triangles import triangulate as fill
     else:
         from mesolith.meshing.tetrahedra import tetrahedralise as fill
     points, blocks = fill(scene, recipe.element_size_mm, recipe.itz_mm, MAX_ELEMENTS)
+    whole = Mesh(points, tuple(block for block in blocks if len(block)))
+    facts = _checked(scene, whole) | {"domain": str(specimen.domain), "seed": specimen.seed}
     voids = 0.0
     if recipe.pores == "holes":
-        pores = blocks[0][blocks[0].phase == Phase.PORE]
-        voids = float(cell_amounts(points, pores.cells, pores.shape).sum())
+        voids = float(whole.amounts[Phase.PORE])
         blocks = [block[block.phase != Phase.PORE] for block in blocks]
     if recipe.cohesive:
         points, blocks = with_cohesive(points, blocks[0], everywhere=recipe.cohesive == "all")
     points, blocks = nodes.compacted(points, blocks)
     if recipe.order == 2:
         points, blocks = nodes.quadratic(points, blocks)
-    return replace(_assembled(specimen, scene, recipe, points, blocks), voids=voids)
-
-
-def _assembled(
-    specimen: Specimen, scene: Scene, recipe: Recipe, points: np.ndarray, blocks: list[Block]
-) -> Mesh:
     sets = nodes.side_sets(points) | {"surface": nodes.on_boundary(scene, points, blocks)}
     periodic = nodes.periodic_pairs(scene, points, blocks, sets)
     if periodic is None:
@@ -84,7 +84,6 @@ def _assembled(
         )
     names = specimen.stones.properties.get("source", np.full(len(specimen.stones), "aggregate"))
     sources, of_stone = np.unique(names, return_inverse=True)
-    facts = {name: value for name, value in asdict(recipe).items() if value}
     return Mesh(
         points,
         tuple(blocks),
@@ -92,6 +91,42 @@ def _assembled(
         periodic,
         tuple(map(str, sources)) or ("aggregate",),
         of_stone.astype(np.int32),
-        facts | {"domain": str(specimen.domain), "seed": specimen.seed},
+        {name: value for name, value in asdict(recipe).items() if value} | facts,
         specimen.domain,
+        voids,
     )
+
+
+def _check_itz(itz: float, specimen: Specimen) -> None:
+    largest = np.ptp(specimen.stones.bounds, axis=0).max()
+    if itz > largest / 2:
+        raise MesolithError(
+            f"An ITZ of {itz:g} mm is thicker than half the largest stone. Give it in mm: "
+            "a real one is 0.01 to 0.05 mm thick."
+        )
+    if itz < _THINNEST_ITZ * largest:
+        raise MesolithError(
+            f"An ITZ of {itz:g} mm is too thin to mesh. Give it in mm, or use cohesive elements."
+        )
+
+
+def _checked(scene: Scene, mesh: Mesh) -> dict[str, Any]:
+    """Refuse a mesh that is wrong, and say what a right one leaves out."""
+    domain, tolerance = scene.domain, _TOLERANCES[mesh.dimension]
+    filled = mesh.amounts.sum() / (domain.amount + domain.bar_amount)
+    if abs(filled - 1) > tolerance or any((mesh.amounts_of(b) <= 0).any() for b in mesh.blocks):
+        raise MesolithError(
+            f"Elements of this size do not fit the {domain.name}: they fill {filled:.1%} of it, "
+            "or some are flat. Use a smaller element size."
+        )
+    wanted = np.bincount(scene.phases, scene.amounts, len(Phase))
+    for phase in np.flatnonzero((wanted > 0) & (abs(mesh.amounts - wanted) > tolerance * wanted)):
+        note(
+            f"The mesh holds {mesh.amounts[phase]:.4g} mm{'²³'[mesh.dimension - 2]} of "
+            f"{Phase(int(phase)).name.lower()}, and the specimen {wanted[phase]:.4g}. "
+            "A smaller element size follows it more closely."
+        )
+    solid = mesh.blocks[0]
+    cells = np.bincount(solid.stone[solid.phase == Phase.AGGREGATE], minlength=scene.stone_count)
+    slivers = np.flatnonzero((cells == 0) & (scene.amounts[: len(cells)] > 0)) + 1
+    return {"slivers_left_out": f"stone {listed(slivers)}"} if len(slivers) else {}

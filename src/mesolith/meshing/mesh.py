@@ -132,7 +132,7 @@ class Mesh(Shown):
     def summary(self) -> dict[str, Any]:
         """Counts, phase amounts and quality, measured from the cells."""
         unit = "area_mm2" if self.dimension == 2 else "volume_mm3"
-        present = np.flatnonzero(self.amounts)
+        present = np.flatnonzero(self.amounts).tolist()
         facts: dict[str, Any] = {
             "nodes": len(self.points),
             "elements": {block.kind: len(block) for block in self.blocks},

@@ -17,6 +17,7 @@ _OF_ELEMENT, _OF_WIDTH, _OF_GAP = 1 / 20, 1 / 40, 1 / 7
 # Mortar thinner than twice this share of the ITZ joins the layers on its two sides.
 _SEAM = 0.2
 _ITZ_AREA_ERROR = 3e-4
+_SHARP, _BLUNT = np.radians([35, 70])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +56,15 @@ def draw_plan(scene: Scene, size: float, itz: float) -> Plan:
     originals = to_polygons(bodies)
     slack = _slack(scene, originals, size)
     coarse = _resampled(scene, originals, slack)
-    which, shifts = scene.images(2 * itz + size)
-    polygons = to_polygons(coarse[which].translated(shifts))
+    repeated, which = scene.images(coarse, 2 * itz + size)
+    polygons = to_polygons(repeated)
     layer = shapely.Polygon()
     if itz and (stone := scene.phases[which] == Phase.AGGREGATE).any():
-        true = to_polygons(bodies[which].translated(shifts))
+        true = to_polygons(bodies[which].translated(repeated.centroids - coarse.centroids[which]))
         layer = _layer(scene, true, polygons, stone, itz, size)
     finest = min(slack.min(initial=_OF_ELEMENT * size) / 2, _SEAM * itz / 2 or np.inf)
     rings = shapely.get_rings([outline, *polygons, *shapely.get_parts(layer)])
-    points, segments = _divided(*_noded(scene, rings, finest), size)
+    points, segments = _divided(*_blunted(scene, *_noded(scene, rings, finest), 2 * finest), size)
     return Plan(points, segments, polygons, which, layer, outline, finest)
 
 
@@ -205,6 +206,31 @@ def _noded(scene: Scene, rings: np.ndarray, finest: float) -> tuple[np.ndarray, 
     distinct, numbers = np.unique(points @ [1, 1j], return_inverse=True)
     segments = np.unique(np.sort(numbers[len(corners) :].reshape(-1, 2), axis=1), axis=0)
     return np.column_stack([distinct.real, distinct.imag]), segments[np.diff(segments)[:, 0] > 0]
+
+
+def _blunted(
+    scene: Scene, points: np.ndarray, segments: np.ndarray, room: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """With a kink of at most ``room`` beside each corner that is too sharp for good triangles."""
+    spokes = np.concatenate([segments, segments[:, ::-1]])
+    steps = np.diff((points @ [1, 1j])[spokes])[:, 0]
+    first = np.lexsort([np.angle(steps), spokes[:, 0]])
+    hubs = spokes[first, 0]
+    last = hubs != np.roll(hubs, -1)
+    second = first[np.where(last, np.searchsorted(hubs, hubs), np.arange(len(hubs)) + 1)]
+    angles = np.angle(steps[second] / steps[first])
+    wall = np.abs(scene.depths(points[spokes].mean(axis=1))[0]) < 1e-4 * room
+    sharp = (angles > 0) & (angles < _SHARP) & ~(wall[first] & wall[second])
+    first, second, angles = first[sharp], second[sharp], angles[sharp]
+    bent, other = np.where(wall[first], [second, first], [first, second])
+    lengths = np.minimum(room, np.abs(steps[bent]) * np.minimum(np.sin(angles), 0.4))
+    turned = np.exp(1j * np.where(wall[first], _BLUNT, -_BLUNT))
+    kinks = lengths * steps[other] / np.abs(steps[other]) * turned
+    split, once = np.unique(bent % len(segments), return_index=True)
+    (hub, end), added = spokes[bent[once]].T, len(points) + np.arange(len(once))
+    kinks = points[hub] + np.column_stack([kinks.real, kinks.imag])[once]
+    halves = np.column_stack([hub, added, added, end]).reshape(-1, 2)
+    return np.concatenate([points, kinks]), np.concatenate([np.delete(segments, split, 0), halves])
 
 
 def _divided(

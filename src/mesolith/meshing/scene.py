@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from mesolith.shapes.stones import Stones
 from mesolith.specimens.distances import Skins, distances
 from mesolith.specimens.domain import Bar, Domain
 from mesolith.specimens.neighbours import close_pairs
-from mesolith.specimens.pieces import inside_amounts
+from mesolith.specimens.pieces import images, inside_amounts
 from mesolith.specimens.vectors import padded
 from mesolith.specimens.walls import Walls
 
@@ -21,7 +20,7 @@ MORTAR, OUTSIDE = -1, -2
 
 _BAR_SIDES = 64
 # The area or volume of an element of size 1, by dimension.
-_MEAN_ELEMENT = {2: 0.4, 3: 0.1}
+_MEAN_ELEMENT = {2: 0.4, 3: 0.09}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +50,8 @@ class Scene:
     def check_size(self, size: float, most: int) -> float:
         """About how many elements of that size fill the domain, which must be at most ``most``."""
         dimension = self.domain.dimension
-        count = self.domain.amount / _MEAN_ELEMENT[dimension] / np.float64(size) ** dimension
-        least = 1.1 * (self.domain.amount / _MEAN_ELEMENT[dimension] / most) ** (1 / dimension)
+        across = (self.domain.amount / _MEAN_ELEMENT[dimension]) ** (1 / dimension)
+        count, least = min(across / size, 1e9) ** dimension, 1.1 * across / most ** (1 / dimension)
         check_estimate(
             count, most, f"An element size of {size:g} mm", f"Use {least:.2g} mm or more"
         )
@@ -64,7 +63,9 @@ class Scene:
         word = "stone" if phase == Phase.AGGREGATE else phase.name.lower()
         return f"{word} {np.count_nonzero(self.phases[:body] == phase) + 1}"
 
-    def block(self, kind: str, cells: np.ndarray, bodies: np.ndarray, itz: np.ndarray) -> Block:
+    def block(
+        self, kind: str, cells: np.ndarray, bodies: np.ndarray, itz: np.ndarray | bool
+    ) -> Block:
         """Cells that lie in these bodies or, where ``itz`` is true, in their ITZ."""
         phases = np.append(self.phases, Phase.MORTAR)[bodies]
         stones = np.where(phases == Phase.AGGREGATE, bodies, -1)
@@ -95,15 +96,12 @@ class Scene:
         period, low = self.domain.period, self.domain.bounds[0]
         return points - period * ((points - low + slack) // np.where(period > 0, period, np.inf))
 
-    def images(self, margin: float) -> tuple[np.ndarray, np.ndarray]:
-        """(m,) bodies and (m, d) shifts: each periodic image within ``margin`` of the box."""
-        (low, high), (starts, ends) = self.domain.bounds, self.bodies.bounds
-        steps = [(0, -length, length) if length else (0,) for length in self.domain.period]
-        shifts = np.array(list(product(*steps)), float)[:, None]
-        near = ((starts + shifts < high + margin) & (ends + shifts > low - margin)).all(axis=2)
-        near[1:, self.phases == Phase.BAR] = False
-        step, which = np.nonzero(near)
-        return which, shifts[step, 0]
+    def images(self, shapes: Stones, margin: float) -> tuple[Stones, np.ndarray]:
+        """Of shapes like the bodies: the periodic images near the box, and whose each one is."""
+        bars = self.phases == Phase.BAR
+        repeated = images(shapes[~bars], self.domain, margin)
+        origins = np.concatenate([repeated.properties["id"] - 1, np.flatnonzero(bars)])
+        return Stones.concatenate([repeated, shapes[bars]]), origins
 
     def gaps(self, reach: float) -> np.ndarray:
         """(n,) distances from each body to the next, up to ``reach``. Bodies must not meet."""

@@ -30,39 +30,55 @@ def triangulate(scene: Scene, size: float, itz: float, most: int) -> tuple[np.nd
         remedy = "Make it thicker, or use cohesive elements"
         check_estimate(plain + thin, most, f"An ITZ of {itz:g} mm", remedy)
     plan = draw_plan(scene, size, itz)
-    made = cdt.Triangulation(
-        cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.TRY_RESOLVE, 0.0
-    )
-    made.insert_vertices(np.concatenate([plan.points, _lattice(scene, plan, size)]))
-    made.insert_edges(plan.segments.astype(np.uint32))
-    goals = (
-        (cdt.RefinementCriterion.LARGEST_AREA, np.sqrt(3) / 4 * size**2),
-        (cdt.RefinementCriterion.SMALLEST_ANGLE, np.radians(_ANGLE_WITH_ITZ if itz else _ANGLE)),
-    )
+    # A slanted side cannot be split while it is on the hull, with a flat triangle behind it.
+    around = shapely.get_coordinates(plan.outline.envelope.buffer(plan.outline.length).envelope)[:4]
+    points = np.concatenate([plan.points, _lattice(scene, plan, size), around])
+    segments = plan.segments
     for _ in range(_ROUNDS):
-        points, _, _, bodies, _ = _labelled(made, plan)
-        outside = set(np.flatnonzero(bodies == OUTSIDE).tolist())
-        for criterion, goal in goals:
-            room = max(most // 2 - made.vertices_count(), 0)
-            made.refine_triangles(room, criterion, goal, outside, plan.finest / 8)
-        if made.vertices_count() >= most // 2:
-            raise MesolithError(
-                f"The narrow gaps of this specimen need more than {most:,} triangles. "
-                "Pack it with a wider gap, or use a thicker ITZ or cohesive elements."
-            )
-        missing = _unmatched(scene, _points(made)[_FRAME:], 1e-4 * plan.finest)
-        if not len(missing):
+        made = _refined(plan, points, segments, size, most)
+        points, segments = _drawn(made)
+        matched = _matched(scene, points[_FRAME:], 1e-4 * plan.finest)
+        if len(matched) == len(points) - _FRAME and np.allclose(
+            matched, points[_FRAME:], 0, 1e-6 * plan.finest
+        ):
             break
-        made.insert_vertices(missing)
-    points, cells, _, bodies, in_itz = _labelled(made, plan)
+        points, segments = matched, segments - _FRAME
+    points, cells, bodies, in_itz = _labelled(made, plan)
+    points[_FRAME:] = matched[: len(points) - _FRAME]
     kept = bodies != OUTSIDE
     cells, bodies, in_itz = cells[kept], bodies[kept], in_itz[kept]
     bodies[in_itz] = _nearest_stones(scene, points, cells, bodies, in_itz)
     return points, [scene.block("triangle", cells, bodies, in_itz)]
 
 
-def _points(made: cdt.Triangulation) -> np.ndarray:
-    return made.vertices_array().view(float).reshape(-1, 2)
+def _refined(
+    plan: Plan, points: np.ndarray, segments: np.ndarray, size: float, most: int
+) -> cdt.Triangulation:
+    made = cdt.Triangulation(
+        cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.TRY_RESOLVE, 0.0
+    )
+    made.insert_vertices(points)  # type: ignore[call-overload]
+    made.insert_edges(segments.astype(np.uint32))  # type: ignore[call-overload]
+    outside = set(np.flatnonzero(_labelled(made, plan)[2] == OUTSIDE).tolist())
+    angle = np.radians(_ANGLE if plan.layer.is_empty else _ANGLE_WITH_ITZ)
+    for criterion, goal in (
+        (cdt.RefinementCriterion.LARGEST_AREA, np.sqrt(3) / 4 * size**2),
+        (cdt.RefinementCriterion.SMALLEST_ANGLE, angle),
+    ) * 2:
+        room = max(most // 2 - made.vertices_count(), 0)
+        made.refine_triangles(room, criterion, goal, outside, plan.finest / 64)
+    if made.vertices_count() >= most // 2:
+        raise MesolithError(
+            f"The narrow gaps of this specimen need more than {most:,} triangles. "
+            "Pack it with a wider gap, or use a thicker ITZ or cohesive elements."
+        )
+    return made
+
+
+def _drawn(made: cdt.Triangulation) -> tuple[np.ndarray, np.ndarray]:
+    """The (n, 2) points and the (m, 2) parts of the plan's segments."""
+    segments = np.array([(edge.v1, edge.v2) for edge in made.fixed_edges_iter()])
+    return made.vertices_array().view(float).reshape(-1, 2), segments
 
 
 def _lattice(scene: Scene, plan: Plan, size: float) -> np.ndarray:
@@ -77,9 +93,8 @@ def _lattice(scene: Scene, plan: Plan, size: float) -> np.ndarray:
 
 
 def _labelled(made: cdt.Triangulation, plan: Plan) -> tuple[np.ndarray, ...]:
-    points, triangles = _points(made), made.triangles_array()
+    (points, fixed), triangles = _drawn(made), made.triangles_array()
     cells, neighbours = (triangles[name].astype(np.int64) for name in ("vertices", "neighbors"))
-    fixed = np.array([(edge.v1, edge.v2) for edge in made.fixed_edges_iter()])
     sides = edge_keys(cells[:, KINDS["triangle"].edges], len(points))
     cell, side = np.nonzero(neighbours < np.arange(len(cells))[:, None])
     free = ~np.isin(sides[cell, side], edge_keys(fixed, len(points)))
@@ -88,19 +103,26 @@ def _labelled(made: cdt.Triangulation, plan: Plan) -> tuple[np.ndarray, ...]:
     order = np.argsort(-cell_amounts(points, cells, KINDS["triangle"]))
     largest = order[np.unique(region[order], return_index=True)[1]]
     bodies, in_itz = plan.regions(points[cells[largest]].mean(axis=1))
-    return points, cells, region, bodies[region], in_itz[region]
+    return points, cells, bodies[region], in_itz[region]
 
 
-def _unmatched(scene: Scene, points: np.ndarray, rounding: float) -> np.ndarray:
-    """The points that periodic sides lack, opposite a point on the other side."""
-    missing, sides = [np.empty((0, 2))], np.array(scene.domain.bounds)
+def _matched(scene: Scene, points: np.ndarray, rounding: float) -> np.ndarray:
+    """The points, some moved and some added, so that periodic sides have the same ones."""
+    sides = np.array(scene.domain.bounds)
+    for side in sides:
+        points = np.where(np.abs(points - side) < rounding, side, points)
     for axis in np.flatnonzero(scene.domain.period):
-        for here, there in (sides[:, axis], sides[::-1, axis]):
-            wanted = points[points[:, axis] == there]
-            wanted[:, axis] = here
-            apart, _ = KDTree(points[points[:, axis] == here]).query(wanted)
-            missing.append(wanted[apart > rounding])
-    return np.concatenate(missing)
+        rows = [np.flatnonzero(points[:, axis] == side) for side in sides[:, axis]]
+        low, high = (points[on, 1 - axis] for on in rows)
+        to_high = KDTree(high[:, None]).query(low[:, None])[1]
+        to_low = KDTree(low[:, None]).query(high[:, None])[1]
+        mutual = to_low[to_high] == np.arange(len(low))
+        middles = (low + high[to_high])[mutual] / 2
+        points[rows[0][mutual], 1 - axis] = points[rows[1][to_high[mutual]], 1 - axis] = middles
+        lonely = points[np.concatenate([rows[0][~mutual], np.delete(rows[1], to_high[mutual])])]
+        lonely[:, axis] = np.where(lonely[:, axis] == sides[0, axis], *sides[::-1, axis])
+        points = np.concatenate([points, lonely])
+    return points
 
 
 def _nearest_stones(

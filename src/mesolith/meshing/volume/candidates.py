@@ -9,7 +9,7 @@ import shapely
 
 from mesolith.compiled import in_parallel
 from mesolith.meshing.graphs import twins
-from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
+from mesolith.meshing.volume.arrays import doubled_areas, unit
 from mesolith.meshing.volume.spacing import SHARP_TURN, Spacing, turns
 
 # The longest edge of the pieces that give one candidate each, as a share of the spacing.
@@ -75,7 +75,7 @@ def offer(field: Spacing) -> tuple[Points, np.ndarray]:
     """All candidates by rank, and the (b,) volumes that the bodies' prisms should have."""
     (low, high), boxes = field.scene.domain.bounds, field.probe.boxes
     near = np.flatnonzero(
-        ((boxes[:, :3] < high + field.reach) & (boxes[:, 3:] > low - field.reach)).all(axis=1)
+        ((boxes[:, :3] < high + field.widest) & (boxes[:, 3:] > low - field.widest)).all(axis=1)
     )
     parts = in_parallel(
         lambda start, stop: _on_bodies(field, near[start:stop]), len(near), chunk=20_000
@@ -136,20 +136,18 @@ def _on_bodies(field: Spacing, faces: np.ndarray) -> tuple[Points, np.ndarray]:
         spans = doubled_areas(pieces)
         thickness = field.thickness(spacings, points.bodies)
         areas = np.linalg.norm(spans, axis=1) / 2 * (field.scene.depths(points.positions)[0] > 0)
-        # Steiner's formula, with the mean curvature of a ball of the same area.
-        spread = 1 + thickness * np.sqrt(4 * np.pi / field.areas)[points.bodies]
+        # Steiner's formula.
+        spread = 1 + thickness * field.curvatures[points.bodies]
         volumes += np.bincount(points.bodies, areas * thickness * spread, len(volumes))
     return _placed(field, points), volumes
 
 
 def _on_creases(field: Spacing) -> Points:
     """The bodies' sharp vertices, sharpest first, and points along their long sharp edges."""
-    vertices, faces, spans = field.bodies.vertices, field.faces, field.doubled_areas
+    vertices, faces, means = field.bodies.vertices, field.faces, field.mean_normals
     owners = field.bodies.per_vertex(np.arange(len(field.bodies)))
-    normals = unit(spans)
-    means = summed(faces, normals, len(vertices)) / np.bincount(faces.ravel())[:, None]
     flatness = np.linalg.norm(means, axis=1)
-    tips = np.flatnonzero(flatness < np.sqrt((1 + _CREASE) / 2))
+    tips = np.flatnonzero((flatness > 0) & (flatness < np.sqrt((1 + _CREASE) / 2)))
     tips = tips[np.argsort(flatness[tips], kind="stable")]
     spacings = field.on_bodies(vertices[tips], owners[tips])
     found = [Points.of(Rank.CREASE, vertices[tips], spacings, owners[tips], unit(means[tips]))]
@@ -158,7 +156,7 @@ def _on_creases(field: Spacing) -> Points:
     large = np.flatnonzero(extents > field.finest[field.probe.bodies[:-1]])
     edges = faces[large][:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2)
     pairs = twins(edges)
-    one, other = normals[large[pairs.T // 3]]
+    one, other = unit(field.doubled_areas[large[pairs.T // 3]])
     sharp = np.vecdot(one, other) < _CREASE
     edges, between = edges[pairs[sharp, 0]], unit(one + other)[sharp]
     pieces, rows, spacings = _divided(
@@ -196,7 +194,7 @@ def _middles(simplices: np.ndarray) -> np.ndarray:
 def _divided(
     simplices: np.ndarray, tags: np.ndarray, spacing: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(n, k, 3) simplices halved until they are small, with their tags and spacings; finest first."""
+    """(n, k, 3) simplices halved until small, with their tags and spacings; finest first."""
     done, count = [], simplices.shape[1]
     longest_piece = _PIECE if count == 3 else _PIECE / 4
     while True:
@@ -240,7 +238,8 @@ def _boundary(field: Spacing) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     low, high = domain.bounds
     counts = np.ceil((high - low) / (2 * field.widest)).astype(int) + 1
     xs, ys, zs = map(np.linspace, low, high, counts)
-    corners, edges, faces = [], [], []
+    corners, edges = [], []
+    faces: list[np.ndarray] = []
 
     def raised(plan: np.ndarray, heights: np.ndarray) -> np.ndarray:
         """(plan points, heights, 3)."""

@@ -226,4 +226,4 @@ def refill(mesh: Complex, size: int, apex: int) -> int:
     for k in range(size):
         cell = mesh.cavity[k]
         mesh.labels[cell], across[cell, 0], counts[FREE] = DEAD, counts[FREE], cell
-    return new
+    return int(new)

@@ -1,10 +1,15 @@
-"""Bowyer and Watson's insertion: first of the points on surfaces, then of those between them."""
+"""Bowyer and Watson's insertion: first of the points on surfaces, then of those between them.
+
+A cell is made only if its volume is positive beyond any rounding. The test for lying in a sphere
+needs no such care: where it errs, a cavity is a little larger or smaller, and the mesh as valid.
+"""
 
 import numpy as np
 
 from mesolith.meshing.scene import MORTAR
 from mesolith.meshing.volume.complex import (
     CELLS,
+    DEAD,
     MAX_CAVITY,
     POINTS,
     Complex,
@@ -30,6 +35,9 @@ from mesolith.specimens.vectors import (
     times,
 )
 
+# A bound on the error of a 3 × 3 determinant of differences, over the lengths of its rows. It is
+# Shewchuk's 7 ε of the permanent, which is at most 1.16 times that product, with room to spare.
+_ROUNDING = 4e-15
 # How fast the spacing grows with the distance from a finer place.
 _GROWTH = 0.3
 # A new point keeps these shares of its spacing from surfaces, other faces, and points.
@@ -96,10 +104,14 @@ def _in_sphere(points: np.ndarray, corners: np.ndarray, cell: int, point: int) -
 
 @inner
 def _height(points: np.ndarray, corners: np.ndarray, cell: int, face: int, point: int) -> float:
-    """How far the point lies on the cell's side of a face."""
+    """How far the point lies on the cell's side of a face; 0 if rounding could decide that."""
     a, b, c = face_of(points, corners, cell, face)
-    normal = cross(minus(b, a), minus(c, a))
-    return dot(normal, minus(row(points, point), a)) / norm(normal)
+    p = row(points, point)
+    u, v, w = minus(a, p), minus(b, p), minus(c, p)
+    volume = dot(v, cross(u, w))
+    if volume * volume <= _ROUNDING**2 * dot(u, u) * dot(v, v) * dot(w, w):
+        return 0.0
+    return volume / norm(cross(minus(b, a), minus(c, a)))
 
 
 @inner
@@ -148,7 +160,7 @@ def _insert(mesh: Complex, point: int, cell: int, room: float) -> int:
 @lean
 def _connect(mesh: Complex, order: np.ndarray) -> int:
     cell = mesh.counts[CELLS] - 1
-    while mesh.labels[cell] < MORTAR - 1:
+    while mesh.labels[cell] == DEAD:
         cell -= 1
     for done in range(len(order)):
         if not has_room(mesh):

@@ -132,7 +132,7 @@ def _seen_from(mesh: Complex, size: int, apex: int, enough: float) -> float:
 
 
 @inner
-def _reconnect(mesh: Complex, size: int, a: int, b: int) -> bool:
+def _reconnect(mesh: Complex, size: int, a: int, b: int) -> None:
     """Refill the cavity from the best of its corners but a and b, if that improves it."""
     best, apex = max(_worst(mesh, size, -1.0)[0], 0.0) + _GAIN, np.int64(-1)
     for k in range(size):
@@ -144,7 +144,6 @@ def _reconnect(mesh: Complex, size: int, a: int, b: int) -> bool:
                     best, apex = found, corner
     if apex >= 0:
         refill(mesh, size, apex)
-    return apex >= 0
 
 
 @inner

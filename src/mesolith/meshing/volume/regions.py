@@ -17,6 +17,8 @@ from mesolith.meshing.volume.skin import Skin
 from mesolith.meshing.volume.spacing import Spacing
 
 _ATTEMPTS, _CLOSER = 4, 0.7
+# The share of its spacing by which a face may lie off a curved wall.
+_ASTRAY = 0.06
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -50,6 +52,10 @@ def _ragged(field: Spacing, mesh: Complex, points: Points, masters: np.ndarray) 
     skin = Skin(field.scene, mesh, masters, mesh.cells[any_of(walled, mesh.corners[mesh.cells])])
     faulty = skin.faults(mesh.positions, 0.1, along_walls=field.itz.any())
     faulty[masters[(skin.owners[:-4] >= 0) & ~points.on_body]] = True
+    # A face that cuts across a notch or a corner.
+    astray = np.abs(field.scene.depths(mesh.positions[skin.wall_faces].mean(axis=1))[0])
+    astray = astray > _ASTRAY * mesh.spacings[skin.wall_faces].max(axis=1)
+    faulty[masters[skin.wall_faces[astray]]] = True
     return points.where(np.flatnonzero(faulty[skin.masters] & walled))
 
 
@@ -83,5 +89,5 @@ def _label(scene: Scene, mesh: Complex, points: Points) -> None:
     walled = np.flatnonzero((points.ranks[corners] <= Rank.WALL).all(axis=1))
     positions = points.positions[corners[walled]]
     middles, spacings = positions.mean(axis=1), points.spacings[corners[walled]].min(axis=1)
-    probes = middles + 0.06 * spacings[:, None] * unit(circumcentres(positions) - middles)
+    probes = middles + _ASTRAY * spacings[:, None] * unit(circumcentres(positions) - middles)
     labels[cells[walled[scene.depths(probes)[0] < 0]]] = OUTSIDE

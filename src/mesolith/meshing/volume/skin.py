@@ -63,11 +63,14 @@ class Skin:
     def faults(self, points: np.ndarray, clear: float, *, along_walls: bool) -> np.ndarray:
         """(n,) true at the first copy of each point at which the surface cannot be parted.
 
-        There its `exits` are less than ``clear``, or two bodies meet, or a body only grazes a
-        wall, or two periodic sides differ.
+        There its `exits` are less than ``clear``, or two bodies meet, or a body or the mortar
+        only grazes a wall, or two periodic sides differ.
         """
-        grazing = self.on(self.wall_faces) & ~self.on(self.wall_faces[self.wall_labels > MORTAR])
-        faulty = (self.owners >= 0) & (grazing | (self.exits(points, along_walls)[1] < clear))
+        in_body = self.wall_labels > MORTAR
+        grazing = self.on(self.wall_faces[in_body]) != self.on(self.wall_faces[~in_body])
+        faulty = (self.owners >= 0) & (
+            grazing | (self.exits(points, along_walls=along_walls)[1] < clear)
+        )
         faulty[self.faces[self.owners[self.faces] != self.bodies[:, None]]] = True
         faulty[self.wall_faces[self.unlike_sides()]] = True
         return self.on(self.masters[faulty])
@@ -83,7 +86,7 @@ class Skin:
         """(n, 3) how a body's volume changes as each point moves."""
         return summed(self.faces, doubled_areas(points[self.faces]), self.count) / 6
 
-    def exits(self, points: np.ndarray, along_walls: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    def exits(self, points: np.ndarray, *, along_walls: bool) -> tuple[np.ndarray, np.ndarray]:
         """(n, 3) directions out of the bodies and along the walls, and (n,) how clear they are.
 
         That is the least cosine with the normals of the faces around the point and its copies.

@@ -1,28 +1,30 @@
 """How far apart points should lie on the bodies and the walls, and how thick the prisms are."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
 from mesolith.meshing.mesh import Phase
 from mesolith.meshing.scene import Scene
-from mesolith.meshing.volume.arrays import doubled_areas
+from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
 from mesolith.meshing.volume.probes import Bins, Probe
 from mesolith.shapes.stones import spanned
 from mesolith.shapes.surfaces import mass
 
-SPACING = 0.75
-"""Points that keep this share of the element size apart are joined by edges of that size."""
-
 SHARP_TURN = np.radians(10)
 """Where the outline turns by more than this, the domain has an edge."""
 
+# Points that keep this share of the element size apart are joined by edges of about that size.
+_SPACING = 0.7
 # The spacing is at most these multiples of a body's thickness, and of the mortar in a gap.
 _OF_BODY, _OF_GAP = 0.3, 2.0
 # Gaps narrower than this share of the spacing are widened rather than followed.
 _FINEST = 1 / 16
 # The prisms are at most this share of the spacing thick.
-_PRISMS = 0.25
+_PRISMS = 0.33
 _GROWTH = 0.5
 
 
@@ -37,16 +39,15 @@ class Spacing:
     """
 
     def __init__(self, scene: Scene, size: float, itz: float) -> None:
-        self.scene, self.widest = (
-            scene,
-            min(SPACING * size, np.ptp(scene.domain.bounds, axis=0).min()),
-        )
-        self.origins, self._shifts = scene.images(self.widest + itz)
-        self.bodies = bodies = scene.bodies[self.origins].translated(self._shifts)
-        self.areas = mass(bodies).areas
-        self.finest = np.minimum(_OF_BODY * 6 * bodies.amounts / self.areas, self.widest)
+        self.scene = scene
+        self.widest = min(_SPACING * size, np.ptp(scene.domain.bounds, axis=0).min())
+        self.bodies, self.origins = scene.images(scene.bodies, self.widest + itz)
+        self.areas = mass(self.bodies).areas
+        self.finest = np.minimum(_OF_BODY * 6 * self.bodies.amounts / self.areas, self.widest)
         self.itz = itz * (scene.phases[self.origins] == Phase.AGGREGATE)
-        self.reach = min(self.widest, self.widest / _OF_GAP + 2 * itz)
+        self._usual = (
+            np.average(self.finest, weights=self.areas) if len(self.areas) else self.widest
+        )
 
     def survey(self) -> None:
         """The part of the set-up whose cost grows with the mesh."""
@@ -56,19 +57,36 @@ class Spacing:
         self.faces = faces[spanned(*ranges.T)] + bodies.offsets[owners, None]
         triangles = bodies.vertices[self.faces]
         self.doubled_areas = doubled_areas(triangles)
+        sums = summed(self.faces, unit(self.doubled_areas), len(bodies.vertices))
+        self.mean_normals = (
+            sums / np.bincount(self.faces.ravel(), minlength=len(sums)).clip(1)[:, None]
+        )
         low, high = domain.bounds
-        self.bins = Bins.over(low - self.widest, high + self.widest, self.widest)
+        width = max(self._usual, self.widest / 3)
+        self.bins = Bins.over(low - self.widest, high + self.widest, width)
         self.probe = Probe.of(triangles, owners, self.bins)
         depths, _ = self.scene.depths(bodies.vertices)
         self._cut = np.append(np.minimum.reduceat(depths, bodies.offsets[:-1]) < 0, True)
         # A wall that cuts stones also passes others at any distance, which is not worth following.
-        self._least_cover = self.widest / 8 * domain.cuts_stones
+        self._least_cover = self._usual / 8 * domain.cuts_stones
         self._bends = _bends(domain.outline, self.widest)
+
+    @cached_property
+    def curvatures(self) -> np.ndarray:
+        """(b,) each body's mean curvature, from how fast its area grows as it swells."""
+        step = 1e-3 * self._usual
+        swollen = (
+            self.bodies.vertices
+            + step
+            * self.mean_normals
+            / np.vecdot(self.mean_normals, self.mean_normals).clip(0.5)[:, None]
+        )
+        return (mass(replace(self.bodies, vertices=swollen)).areas / self.areas - 1) / (2 * step)
 
     def image_of(self, bodies: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """(n,) the bodies that these become when they are shifted by (n, 3) whole periods."""
-        images = np.column_stack([self.origins, self._shifts])
-        return KDTree(images).query(images[bodies] + np.pad(shifts, ((0, 0), (1, 0))))[1]
+        places = self.bodies.vertices[self.bodies.offsets[:-1]]
+        return KDTree(places).query(places[bodies] + shifts)[1]
 
     def thickness(self, spacings: np.ndarray, bodies: np.ndarray) -> np.ndarray:
         """(n,) of the prisms at points of that spacing; 0 where there is no stone."""
@@ -76,16 +94,17 @@ class Spacing:
 
     def on_bodies(self, points: np.ndarray, bodies: np.ndarray) -> np.ndarray:
         """(n,) spacings at points of those bodies' surfaces."""
-        gaps, faces = self.probe.nearest(points, self.reach, but=bodies)
+        gaps, faces = self.probe.nearest(points, self._reach(self.finest.max(initial=0)), bodies)
         covers = np.maximum(np.abs(self.scene.depths(points)[0]), self._least_cover)
         narrow = np.where(self._cut[bodies], gaps, np.minimum(gaps, covers))
         return np.minimum(self._across(narrow, gaps, self.probe.bodies[faces]), self.finest[bodies])
 
     def on_walls(self, points: np.ndarray, _: np.ndarray) -> np.ndarray:
         """(n,) spacings at points of the domain's boundary."""
-        first, faces = self.probe.nearest(points, self.reach)
+        reach = self._reach(self.widest)
+        first, faces = self.probe.nearest(points, reach)
         bodies = self.probe.bodies[faces]
-        second, _ = self.probe.nearest(points, self.reach, but=bodies)
+        second, _ = self.probe.nearest(points, reach, but=bodies)
         gaps = np.where(self._cut[bodies], first + second, np.maximum(first, self._least_cover))
         spacings = self._across(gaps, first, bodies)
         if self._bends is not None:
@@ -99,15 +118,19 @@ class Spacing:
         owners = self.probe.containing(points)
         if not self.itz.any():
             return owners
-        apart, faces = self.probe.nearest(points, min(self.itz.max(), self.reach))
+        apart, faces = self.probe.nearest(points, min(self.itz.max(), _PRISMS * self.widest))
         near = self.probe.bodies[faces]
         return np.where((owners < 0) & (apart < self.thickness(spacings, near)), near, owners)
+
+    def _reach(self, spacing: float) -> float:
+        """The gap from which on the spacing may be that wide."""
+        return spacing / _OF_GAP + 2 * min(self.itz.max(initial=0), _PRISMS * spacing)
 
     def _across(self, gaps: np.ndarray, apart: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The spacing that gaps allow, and that other bodies allow at some distance."""
         itz = self.itz.max(initial=0)
         mortar = np.maximum(gaps - 2 * itz, gaps / (1 + 2 * _PRISMS * _OF_GAP))
-        spacings = np.clip(_OF_GAP * mortar, _FINEST * self.widest, self.widest)
+        spacings = np.clip(_OF_GAP * mortar, _FINEST * self._usual, self.widest)
         return np.minimum(spacings, np.append(self.finest, np.inf)[others] + _GROWTH * apart)
 
     def _between_walls(self, points: np.ndarray, spacings: np.ndarray) -> np.ndarray:
