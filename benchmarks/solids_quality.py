@@ -112,7 +112,8 @@ def round_trip(name: str, known: ml.Stones, unseen: ml.Stones, rng: np.random.Ge
     gaps = np.interp(SIEVES, *model.metadata["sieve_curve"].values()) - 100 * passing / passing[-1]
     print(
         f"{name}: {', '.join(RATIOS)} {truth.round(3)}, off by {(means(made) - truth).round(3)}; "
-        f"sieve curve off by {np.abs(gaps).max():.1f} points; AUC of cuts {sections_auc(unseen, made)}"
+        f"sieve curve off by {np.abs(gaps).max():.1f} points; "
+        f"AUC of cuts {sections_auc(unseen, made)}"
     )
     print(*(f"  {note.message}\n" for note in notes), sep="", end="")
 
@@ -121,7 +122,8 @@ def twins(rng: np.random.Generator) -> None:
     """Two populations whose sections 1,000 outlines cannot tell apart."""
     pair = [graded(lumpy(3000, *ratios, rng), rng) for ratios in ((0.76, 0.84), (0.81, 0.77))]
     print(
-        f"twins: {means(pair[0]).round(3)} and {means(pair[1]).round(3)}, AUC of cuts {sections_auc(*pair)}"
+        f"twins: {means(pair[0]).round(3)} and {means(pair[1]).round(3)}, "
+        f"AUC of cuts {sections_auc(*pair)}"
     )
 
 

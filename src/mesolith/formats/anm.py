@@ -14,6 +14,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ROW = re.compile(
     rf"^{_GAP}*(\d+){_GAP}+(-?\d+){_GAP}+({_NUMBER}){_GAP}+({_NUMBER}){_GAP}*$", re.MULTILINE
 )
+_DECIMAL_COMMA = re.compile(r"^ *\d+[ \t;]+-?\d+[ \t;].*,.*$", re.MULTILINE)
 _HIGHEST_DEGREE = 100
 
 
@@ -25,11 +26,13 @@ def read_anm(path: PathLike) -> np.ndarray:
     """The ((degree + 1)²,) coefficients of the radius, for `mesolith.shapes.spheres.harmonics`."""
     with reading(path, "harmonic coefficients"):
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        # Beside another separator, a comma between digits is a decimal comma.
+        text = _DECIMAL_COMMA.sub(lambda row: row[0].replace(",", "."), text)
         rows = np.array(_ROW.findall(text), float)
     if not rows.size or rows[:, 0].max() > _HIGHEST_DEGREE:
         raise MesolithError(
-            f"{path}: needs rows of n, m, real part and imaginary part, with decimal points "
-            f"and n up to {_HIGHEST_DEGREE}."
+            f"{path}: needs rows of n, m, real part and imaginary part, with "
+            f"n up to {_HIGHEST_DEGREE}."
         )
     n, m = rows[:, :2].T.astype(int)
     column, count = n * n + n + m, (n.max() + 1) ** 2

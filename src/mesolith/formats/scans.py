@@ -95,23 +95,25 @@ def _add_mesh(intake: Intake, file: Path, title: str, scale: float | None) -> No
             "(give --unit m, or --unit mm if it is that small)"
         )
         return
-    stray = np.zeros(len(pieces), bool)
-    if not is_ours:
-        inside = ((boxes[:, 0] > boxes[largest, 0]) & (boxes[:, 1] < boxes[largest, 1])).all(axis=1)
-        inward = np.array([mending.signed_volume(*piece) < 0 for piece in pieces])
-        stray = (extents < _CRUMB * extents[largest]) | (inside & (inward != inward[largest]))
-    if stray.any():
-        intake.mended.append(f"{title} ({stray.sum()} crumbs or cavities removed)")
-    surfaces, names = [], []
-    for index in np.flatnonzero(~stray):
-        name = title if stray.sum() == len(pieces) - 1 else f"{title} piece {index + 1}"
+    crumbs = (extents < _CRUMB * extents[largest]) & (not is_ours)
+    names = [f"piece {index + 1} of {title}" for index in range(len(pieces))]
+    if crumbs.sum() == len(pieces) - 1:
+        names[largest] = title
+    surfaces = {}
+    for index in np.flatnonzero(~crumbs).tolist():
         try:
-            (vertices, faces), holes = mending.closed(*pieces[index])
+            surfaces[index] = mending.closed(*pieces[index])
         except mending.UnusableMesh as reason:
-            intake.leave_out(f"{name} {reason}")
-            continue
-        if holes:
-            intake.mended.append(f"{name} ({holes} small hole{'s' * (holes > 1)} closed)")
-        surfaces.append((vertices * (scale or 1.0), faces))
-        names.append(name)
-    intake.add(Stones.from_surfaces(surfaces).with_properties(source=file.name), names)
+            intake.leave_out(f"{names[index]} {reason}")
+    inside = ((boxes[:, 0] > boxes[largest, 0]) & (boxes[:, 1] < boxes[largest, 1])).all(axis=1)
+    outer = surfaces.get(largest)
+    pores = [
+        i for i, s in surfaces.items() if outer and inside[i] and s.was_inward != outer.was_inward
+    ]
+    surfaces = {index: surface for index, surface in surfaces.items() if index not in pores}
+    holes = sum(surface.holes for surface in surfaces.values())
+    done = {"crumbs removed": crumbs.sum(), "pores filled": len(pores), "holes closed": holes}
+    if counts := [f"{what}: {count}" for what, count in done.items() if count]:
+        intake.mended.append(f"{title} ({', '.join(counts)})")
+    stones = Stones.from_surfaces((s.vertices * (scale or 1), s.faces) for s in surfaces.values())
+    intake.add(stones.with_properties(source=file.name), [names[index] for index in surfaces])

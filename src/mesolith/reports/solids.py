@@ -31,12 +31,8 @@ VIEW = _looking(30, 25)
 def draw_surfaces(axes: Axes, stones: Stones, colour: Any = REAL, view: np.ndarray = VIEW) -> None:
     """Draw 3D stones where they lie, in one colour or one each. A crowd is drawn coarser."""
     for vertices in (642, 162, 42):
-        if np.diff(stones.triangulation[1]).sum() > 2 * _MOST_FACES:
-            stones = (
-                remeshed(stones, vertices)
-                if len(stones.vertices) > vertices * len(stones)
-                else stones
-            )
+        if len(stones.vertices) > max(_MOST_FACES, vertices * len(stones)):
+            stones = remeshed(stones, vertices)
     faces, ranges = stones.triangulation
     owners = np.arange(len(stones)).repeat(ranges[:, 1] - ranges[:, 0])
     corners = (stones.vertices @ view.T)[faces[spanned(*ranges.T)] + stones.offsets[owners, None]]

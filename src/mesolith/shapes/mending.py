@@ -1,6 +1,7 @@
 """Triangle meshes as scanners and other programs leave them, made into closed, outward surfaces."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -13,6 +14,15 @@ Mesh = tuple[np.ndarray, np.ndarray]
 
 LARGEST_HOLE = 0.05
 """The share of a surface that its mended holes may cover."""
+
+
+class Closed(NamedTuple):
+    """An outward surface, how many holes it had, and whether it faced inward."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    holes: int
+    was_inward: bool
 
 
 class UnusableMesh(Exception):
@@ -38,8 +48,8 @@ def parts(vertices: np.ndarray, faces: np.ndarray) -> Iterator[Mesh]:
         yield vertices[order[starts[part] : starts[part + 1]]], faces[ends[part] : ends[part + 1]]
 
 
-def closed(vertices: np.ndarray, faces: np.ndarray) -> tuple[Mesh, int]:
-    """One connected mesh as a closed, outward surface, and how many holes that took mending."""
+def closed(vertices: np.ndarray, faces: np.ndarray) -> Closed:
+    """One connected mesh as a closed, outward surface."""
     if not np.isfinite(vertices).all():
         raise UnusableMesh("has coordinates that are not numbers")
     holes = 0
@@ -49,7 +59,7 @@ def closed(vertices: np.ndarray, faces: np.ndarray) -> tuple[Mesh, int]:
     volume = signed_volume(vertices, faces)
     if abs(volume) <= 1e-9 * np.ptp(vertices, axis=0).max() ** 3:
         raise UnusableMesh("encloses no volume")
-    return (vertices, faces if volume > 0 else faces[:, ::-1]), holes
+    return Closed(vertices, faces if volume > 0 else faces[:, ::-1], holes, volume < 0)
 
 
 def signed_volume(vertices: np.ndarray, faces: np.ndarray) -> float:

@@ -14,7 +14,7 @@ from mesolith.models.solid.creases import creased_rays
 from mesolith.shapes.cuts import random_rotations
 from mesolith.shapes.moments import matrix_powers
 from mesolith.shapes.series import series_radii
-from mesolith.shapes.spheres import analysis, icosphere, spiral
+from mesolith.shapes.spheres import analysis, degrees, icosphere, spiral
 from mesolith.shapes.stones import Stones
 
 
@@ -54,6 +54,8 @@ TRAITS = {
     # How near the two faces across the shortest axis are, and those across the longest.
     "slab": Trait(0.9, 0.2, 0, 2),
     "ends": Trait(0.7, 0.15, 0, 2),
+    # Where the radius is cut to a series: the log of a gain on its last degrees.
+    "ringing": Trait(0, 0.2, -1, 1),
 }
 USUAL, SPREAD, LOW, HIGH = np.array(list(TRAITS.values())).T
 AXES, ROUGHNESS = slice(0, 2), slice(2, 7)
@@ -121,6 +123,7 @@ def _points(bodies: "_Bodies", vertices: int, degree: int | None) -> np.ndarray:
         return rays * bodies.radii(own_stretches, rays)[:, None]
     stretched = bodies.radii(own_stretches / bodies.axes[:, None], _rays(642))
     series = stretched.astype(float) @ analysis(642, degree)
+    series *= np.exp(bodies.trait["ringing"] * (degrees(degree) / degree) ** 3)
     least = 0.5 * stretched.min(axis=1)
     radii = series_radii(series, identities * bodies.axes[:, None], vertices, least)
     return icosphere(vertices).directions.T * radii[:, None]
@@ -145,8 +148,8 @@ class _Bodies:
 
     def __init__(self, recipes: np.ndarray, axes: np.ndarray, rng: np.random.Generator) -> None:
         self.axes = axes
-        self._trait = dict(zip(TRAITS, recipes.T.astype(np.float32)[:, :, None], strict=True))
-        self._counts = np.rint(np.exp(self._trait["log_faces"][:, 0])).astype(np.int64)
+        self.trait = dict(zip(TRAITS, recipes.T.astype(np.float32)[:, :, None], strict=True))
+        self._counts = np.rint(np.exp(self.trait["log_faces"][:, 0])).astype(np.int64)
         self._faces = self._draw_faces(rng).astype(np.float32)
         self._heights = np.exp(recipes[:, ROUGHNESS]).astype(np.float32)
         self._waves = self._draw_waves(rng)
@@ -154,7 +157,7 @@ class _Bodies:
 
     def _draw_faces(self, rng: np.random.Generator) -> np.ndarray:
         """(n, f, 4) terms of each face's inverse radius, which is linear in the direction."""
-        trait, count, most = self._trait, len(self._counts), self._counts.max()
+        trait, count, most = self.trait, len(self._counts), self._counts.max()
         noise = rng.standard_normal((count, len(_PAIRED_FACES) + most, 4))
         normals = np.empty_like(noise[..., :3])
         paired, others = np.split(normals, [len(_PAIRED_FACES)], axis=1)
@@ -175,7 +178,7 @@ class _Bodies:
         waves = rng.standard_normal((len(self.axes), len(_WAVE_NUMBERS), _WAVES, 4), np.float32)
         numbers = _WAVE_NUMBERS[:, None] * np.exp(0.12 * waves[..., 3]) / (2 * np.pi)
         waves[..., :3] *= (numbers / np.linalg.norm(waves[..., :3], axis=3))[..., None]
-        leaning = self.axes ** self._trait["wave_lean"]
+        leaning = self.axes ** self.trait["wave_lean"]
         waves[..., :3] *= (leaning / leaning.mean(axis=1, keepdims=True))[:, None, None]
         waves[..., 3] = rng.random(waves.shape[:3], np.float32)
         return waves
@@ -193,13 +196,13 @@ class _Bodies:
         """(n, 3, vertices) directions that ``matrices`` map onto the edges, where they are near."""
         scales = np.cbrt(np.linalg.det(matrices))[:, None, None]
         faces = np.dstack([self._faces[..., :3] @ matrices / scales, self._faces[..., 3]])
-        widths = np.exp(self._trait["log_edge_width"][:, 0])
+        widths = np.exp(self.trait["log_edge_width"][:, 0])
         counts = self._counts + len(_PAIRED_FACES)
         return creased_rays(faces.astype(np.float32), counts, widths, vertices)
 
     def radii(self, matrices: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """(n, m) how many times ``matrices @ directions`` (3, m) reaches the surface."""
-        trait = self._trait
+        trait = self.trait
         rays = matrices.astype(np.float32) @ directions
         lengths = np.sqrt(np.einsum("nim,nim->nm", rays, rays))
         rays /= lengths[:, None]

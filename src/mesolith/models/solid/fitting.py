@@ -138,7 +138,10 @@ def _from_outlines(
             "shape does not depend on size",
             "one population, with a single peak of flatness and of elongation",
         ],
-        "sieve_curve": {f"size_{library.unit}": sieves.tolist(), "passing": passing.tolist()},
+        "sieve_curve": {
+            f"size_{library.unit}": sieves.tolist(),
+            "percent_passing": passing.tolist(),
+        },
     }
 
 

@@ -22,7 +22,6 @@ from mesolith.shapes.surface_measures import SurfaceMeasures
 
 _RECIPES = 2048
 _ROUNDS = 16
-_AXES_ROUNDS = (0, 8, _ROUNDS - 1)
 _PLANES = 10
 _TEXTURE = slice(AXES.stop, None)
 # Rough stones are rough at every scale.
@@ -69,7 +68,7 @@ def infer_recipes(library: Stones, flatness: float | None, rng: np.random.Genera
         recipes = population.draw(_RECIPES if turn == _ROUNDS else _RECIPES * 3 // 4, rng)
         made, _ = _views(recipes, library.view, DEFAULT_DETAIL, rng)
         sizes = unfold(library, window, made, made.properties["weight"])
-        if turn in _AXES_ROUNDS:
+        if turn in (0, _ROUNDS // 2, _ROUNDS - 1):
             axes = _fit_axes(population, trusted, window, sizes, flatness, rng)
             population = _Population(
                 np.r_[axes.means, population.means[_TEXTURE]],

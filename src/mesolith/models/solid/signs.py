@@ -22,7 +22,7 @@ _DEGREE = 19
 _SURFACE_BANDS = np.array([2, 3, 4, 5, 6, 8, 11, 14, 17])
 _QUANTILES = np.array([0.01, 0.08, 0.25, 0.5, 0.75, 0.92, 0.99])
 # The error allowed in a sign, as a share of its variance: in one that users see, and in others.
-_DOUBTS = (0.002, 0.4)
+_DOUBTS = (0.0005, 0.1)
 
 
 def outline_signs(outlines: Stones) -> np.ndarray:

@@ -58,10 +58,15 @@ class Unfolded:
         return np.interp(least_scales, self.sizes * np.exp(-_STEP / 2), means)
 
     def sieve_curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """Sieve sizes, and the percent by volume that passes each."""
+        """Sieves of the usual series, four to a doubling, and the percent by volume passing."""
         volumes = self.met * self.sizes ** _POWER[self.view]
-        sieves = np.r_[self.sizes[0] * np.exp(-_STEP / 2), self.sizes * np.exp(_STEP / 2)]
-        return sieves, np.r_[0, 100 * np.cumsum(volumes) / volumes.sum()]
+        edges = 4 * np.log2(np.r_[self.sizes[0], self.sizes * np.exp(_STEP)] * np.exp(-_STEP / 2))
+        steps = np.arange(np.floor(edges[0]), edges[-1] + 1)
+        passing = np.interp(steps, edges, np.r_[0, 100 * np.cumsum(volumes) / volumes.sum()]).round(
+            1
+        )
+        span = slice(np.count_nonzero(passing == 0) - 1, np.argmax(passing == 100) + 1)
+        return 2 ** (steps[span] / 4), passing[span]
 
 
 def diameters(outlines: Stones) -> np.ndarray:
@@ -115,6 +120,9 @@ def _plain_curves(count: int) -> np.ndarray:
     kept = (low % 2 == 0) & (high >= count - 25)
     low, high = low[kept, None], high[kept, None]
     x = (at - (low + high) / 2) * _STEP
-    slopes, bends = np.arange(-1.5, 3, 0.5), np.array([0, 0, 0, 0.5, 1.5, 4, 9])
+    slopes, bends = (
+        np.array([-2, -1, -0.5, 0, 0.3, 0.6, 1, 1.5, 2.5, 4]),
+        np.array([0, 0, 0, 0.5, 1.5, 4, 9]),
+    )
     logs = slopes[:, None, None, None] * x - bends[:, None, None] * x * x
     return (np.exp(logs) * ((at >= low) & (at <= high))).reshape(-1, count)

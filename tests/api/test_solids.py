@@ -1,0 +1,140 @@
+"""3D stones through extract and slice."""
+
+import numpy as np
+import pytest
+import tifffile
+import trimesh
+from PIL import Image
+
+import mesolith as ml
+from mesolith.errors import MesolithError, MesolithWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::mesolith.errors.MesolithWarning")
+
+
+def pebble():
+    return trimesh.creation.icosphere(3).apply_scale([12, 8, 5])
+
+
+def blob(centre, axes, spacing=(1, 1, 1), shape=(64, 48, 40)):
+    at = np.ogrid[tuple(map(slice, shape))]
+    terms = zip(at, spacing, centre, axes, strict=True)
+    return sum((((i + 0.5) * step - c) / a) ** 2 for i, step, c, a in terms) < 1
+
+
+def test_a_scan_with_holes_flipped_faces_a_crumb_and_a_pore_is_mended(tmp_path):
+    whole = pebble()
+    faces = np.delete(whole.faces, [3, 500, 501], axis=0)
+    faces[::3] = faces[::3, ::-1]
+    crumb = trimesh.Trimesh([[20, 0, 0], [20.1, 0, 0], [20, 0.1, 0]], [[0, 1, 2]])
+    pore = trimesh.creation.icosphere(1)
+    pore.invert()
+    (trimesh.Trimesh(whole.vertices, faces) + crumb + pore).export(tmp_path / "a.stl")
+    with pytest.warns(
+        MesolithWarning,
+        match=r"a\.stl: mended.*crumbs removed: 1, pores filled: 1, holes closed: 2",
+    ):
+        stones = ml.extract(tmp_path / "a.stl", unit="cm", vertices=2562)
+    assert (stones.unit, stones.vertex_counts.tolist()) == ("mm", [2562])
+    assert stones.amounts[0] == pytest.approx(1000 * whole.volume, rel=1e-3)
+
+
+def test_each_bad_scan_is_named_and_the_rest_go_on(tmp_path):
+    good = pebble()
+    good.export(tmp_path / "good.ply")
+    pebble().apply_scale(0.001).export(tmp_path / "metres.stl")
+    good.submesh([good.triangles_center[:, 2] < 2], append=True).export(tmp_path / "open.obj")
+    trimesh.creation.torus(10, 3).export(tmp_path / "ring.stl")
+    trimesh.PointCloud(good.vertices).export(tmp_path / "cloud.ply")
+    stones = ml.extract(tmp_path)
+    assert stones.properties["source"].tolist() == ["good.ply"]
+    causes = {"metres.stl": "--unit m", "open.obj": "cannot be closed", "ring.stl": "star-shaped"}
+    for name, cause in (causes | {"cloud.ply": "point cloud"}).items():
+        assert cause in stones.metadata["failed"][name]
+
+
+def test_real_rubble_keeps_its_volume(shared, cli, cli_error, tmp_path):
+    folder, output = shared / "data" / "rubble-scans", tmp_path / "rubble.ply"
+    assert cli_error("extract", folder, "-o", output).count("suggests metres") == 4
+    assert cli("extract", folder, "--unit", "m", "-o", output)["stones"] == 4
+    volumes = [1e9 * trimesh.load_mesh(folder / f"stone-{n}.stl").volume for n in (10, 14, 15)]
+    # The first scan is inside out, and has pores.
+    shells = trimesh.load_mesh(folder / "stone-1.stl").split(only_watertight=False)
+    volumes.insert(0, -1e9 * max(shells, key=lambda shell: shell.area).volume)
+    np.testing.assert_allclose(ml.read(output).amounts, volumes, rtol=1e-4)
+
+
+def test_one_volume_gives_the_same_stone_from_every_kind_of_file(tmp_path):
+    spacing = (0.5, 0.5, 1)
+    grid = blob((15, 9, 20), (11, 6, 14), spacing)
+    slices = grid.T[:, ::-1].astype(np.uint8) * 255
+    np.save(tmp_path / "a.npy", grid)
+    scale = {
+        "resolution": (0.002, 0.002),
+        "metadata": {"unit": "um", "spacing": 1000, "axes": "ZYX"},
+    }
+    tifffile.imwrite(tmp_path / "a.tif", slices, imagej=True, **scale)
+    (tmp_path / "slices").mkdir()
+    for index, picture in enumerate(slices):
+        Image.fromarray(picture).save(tmp_path / "slices" / f"{index}.png")
+        tifffile.imwrite(tmp_path / "paged.tif", picture, append=True)
+    found = [ml.extract(tmp_path / n, voxel_size=spacing) for n in ("a.npy", "slices", "paged.tif")]
+    for stones in (*found, ml.extract(tmp_path / "a.tif")):
+        assert stones.unit == "mm"
+        assert stones.amounts == pytest.approx([grid.sum() / 4])
+        np.testing.assert_allclose(np.vstack(stones.bounds), [[4, 3, 6], [26, 15, 34]], atol=0.3)
+
+
+def test_touching_stones_are_split_but_a_long_one_is_not(tmp_path):
+    pair = blob((14, 14, 20), (10, 10, 10)) | blob((31, 14, 20), (8, 8, 8))
+    np.save(tmp_path / "a.npy", pair | blob((32, 36, 20), (28, 6, 9)))
+    volumes = np.sort(ml.extract(tmp_path / "a.npy").amounts)
+    np.testing.assert_allclose(volumes, 4 / 3 * np.pi * np.array([512, 1000, 1512]), rtol=0.03)
+
+
+def test_specks_lines_plates_and_cut_stones_are_named(tmp_path):
+    labels = 70_000 * blob((20, 20, 20), (9, 8, 7)) + 5 * blob((0, 40, 20), (6, 6, 6))
+    labels[20, 20, 20] = 0
+    labels[40, 5, 5], labels[45, 5:40, 5], labels[50, 5:40, 10:30] = 1, 2, 3
+    np.save(tmp_path / "a.npy", labels)
+    with pytest.warns(
+        MesolithWarning, match=r"label 1 at .*label 2 .*label 3 .*voxels.*label 5 .*edge"
+    ):
+        stones = ml.extract(tmp_path / "a.npy")
+    assert (stones.unit, stones.properties["label"].tolist()) == ("px", [70_000])
+    assert stones.metadata["counts"] == {"kept": 1, "left out": 4}
+
+
+def test_phases_and_grey_scans_are_not_taken_for_labels(tmp_path):
+    centres = [(x, y, 20) for x in (12, 32, 52) for y in (12, 34)]
+    np.save(tmp_path / "a.npy", sum(2 * blob(c, [8] * 3) - blob(c, [6] * 3) for c in centres))
+    with pytest.raises(MesolithError, match=r"a\.npy: holds the phases 0, 1, 2.*--only"):
+        ml.extract(tmp_path / "a.npy")
+    assert ml.extract(tmp_path / "a.npy", only=1).sizes == pytest.approx([12] * 6, rel=0.03)
+    np.save(tmp_path / "b.npy", np.random.default_rng(0).integers(90, 140, (20, 20, 20)))
+    with pytest.raises(MesolithError, match="grey scan"):
+        ml.extract(tmp_path / "b.npy")
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [({"unit": "yard"}, "yard"), ({"voxel_size": (1, 2)}, "three"), ({"vertices": 7}, "642")],
+)
+def test_bad_options_are_refused_before_any_work(option, cause):
+    with pytest.raises(MesolithError, match=cause):
+        ml.extract("absent.stl", **option)
+
+
+def test_slice_writes_a_repeatable_library(cli, cli_error, tmp_path):
+    solids, output = tmp_path / "balls.npz", tmp_path / "cuts.geojson"
+    ml.write(solids, ml.sample("sphere", 5, sizes=10, rng=0))
+    assert cli("slice", solids, "-n", 600, "--seed", 1, "-o", output)["min_size"] == pytest.approx(
+        1, rel=0.01
+    )
+    cuts = ml.read(output)
+    assert (len(cuts), cuts.unit, cuts.view) == (600, "mm", "section")
+    assert cuts.amounts.mean() == pytest.approx(2 / 3 * 25 * np.pi, rel=0.05)
+    np.testing.assert_allclose(cuts.amounts, ml.slice_stones(solids, 600, rng=1).amounts, rtol=1e-4)
+    assert "not 3D" in cli_error("slice", output, "-o", tmp_path / "again.geojson")
+    cli("slice", solids, "--view", "silhouette", "-o", output)
+    assert ml.read(output).sizes == pytest.approx([10] * 5, rel=0.01)

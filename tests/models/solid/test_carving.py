@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import trimesh
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mesolith as ml
+from mesolith.models.solid.carving import HIGH, LOW, ROUGHNESS, STARTS, TRAITS, carve
+from mesolith.shapes.descriptors import descriptors
+from mesolith.shapes.rays import power_spectra
+from mesolith.shapes.surfaces import mass
+
+
+def is_simple(vertices, faces):
+    """Every face looks away from the origin, and together they fill its view just once."""
+    a, b, c = (vertices / np.linalg.norm(vertices, axis=1, keepdims=True))[faces.T]
+    volumes = np.vecdot(a, np.cross(b, c))
+    angles = 2 * np.arctan2(volumes, 1 + (a * b + b * c + c * a).sum(axis=1))
+    return (volumes > 0).all() and angles.sum() == pytest.approx(4 * np.pi)
+
+
+def recipes(start, count, **changes):
+    rows = np.tile(start, (count, 1))
+    for name, value in changes.items():
+        rows[:, list(TRAITS).index(name)] = value
+    return rows
+
+
+@given(st.integers(0, 10_000), st.sampled_from([42, 162, 642]), st.sampled_from([None, 12]))
+def test_any_recipe_gives_a_valid_surface(seed, vertices, degree):
+    rng = np.random.default_rng(seed)
+    stones = carve(rng.uniform(LOW - 1, HIGH + 1, (8, len(LOW))), vertices, rng, degree)
+    assert all(is_simple(stones.vertices_of(i), stones.faces) for i in range(8))
+
+
+def test_stones_have_the_axes_of_their_recipe_and_no_preferred_direction():
+    stones = carve(recipes(STARTS[0], 400, long=0.8, flat=0.5), 642, np.random.default_rng(0))
+    axes, frames = mass(stones).principal()
+    ratios = np.median(axes[:, 1:] / axes[:, :2], axis=0)
+    assert ratios == pytest.approx(np.exp([-0.64, -0.25]), abs=0.01)
+    np.testing.assert_allclose(np.mean(frames[:, :, 0] ** 2, axis=0), 1 / 3, atol=0.05)
+
+
+def test_a_crystal_has_flat_faces_and_straight_edges():
+    rows = recipes(STARTS[2], 20, log_edge_width=-6)
+    rows[:, ROUGHNESS] = -9
+    stones = carve(rows, 642, np.random.default_rng(1))
+    assert descriptors(stones, ["convexity"])["convexity"].mean() > 0.995
+    bends = trimesh.Trimesh(stones.vertices_of(0), stones.faces).face_adjacency_angles
+    assert np.mean(bends < 0.01) > 0.7
+
+
+def test_a_degree_ends_the_spectrum():
+    stones = carve(recipes(STARTS[0], 10), 2562, np.random.default_rng(2), degree=8)
+    spectrum = power_spectra(stones, 12).mean(axis=0)
+    assert spectrum[10] < 0.1 * spectrum[7]
+
+
+@pytest.mark.parametrize(
+    "name", ["crushed", "gravel", "sandstone", "sphere", "ellipsoid", "polyhedron"]
+)
+def test_built_in_models_make_closed_stones_of_the_size_asked(name):
+    stones = ml.sample(name, 6, dimension=3, sizes=8, rng=0)
+    assert stones.sizes == pytest.approx([8] * 6, rel=0.01)
+    assert all(
+        trimesh.Trimesh(stones.vertices_of(i), stones.faces_of(i)).is_volume for i in range(6)
+    )
+    assert np.array_equal(stones.vertices, ml.sample(name, 6, dimension=3, sizes=8, rng=0).vertices)
+
+
+@pytest.mark.parametrize("name", ["crushed", "gravel", "sandstone"])
+def test_built_in_models_have_the_flatness_that_they_state(name):
+    model = ml.load_model(name, dimension=3)
+    stones = model.at_detail(162).sample(1500, rng=0)
+    assert stones.vertex_counts[0] == 162
+    assert model.metadata["flatness_source"]
+    flatness = descriptors(stones, ["flatness"])["flatness"].mean()
+    assert flatness == pytest.approx(model.metadata["flatness"], abs=0.02)
+
+
+def test_the_classic_shapes_are_convex():
+    for name in ("ellipsoid", "polyhedron"):
+        convexity = descriptors(ml.sample(name, 20, rng=0), ["convexity"])["convexity"]
+        np.testing.assert_allclose(convexity, 1)
+    assert descriptors(ml.sample("sphere", 1, rng=0), ["sphericity"])["sphericity"] > 0.998
