@@ -26,6 +26,7 @@ def columns_of(tmp_path, content):
         "\ufeffsep=;\nMass (g);Size [mm];\n;;\n1950; 0.5;\n\n25;2;\n",
         "Prüfung 3, Mischung 1\n\nsize;mass\n0,5;1950\n2;25\n".encode("cp1252"),
         "Lab; 3 March\nsize,mass\n5e-1,1950\n2,25\n",
+        "name, size, mass\nNo. 4, 0.5, 1950\n1 1/2 in., 2, 25\n",
         "size   mass\n0.5   1950\n2     25\n",
         "size  mass\n0,5  1950\n2,0  25\n",
         "size,mass\n0.5,1950\nsize,mass\n2,25\n",

@@ -20,8 +20,9 @@ _EXCEL_ROWS = 1_048_576
 _SAMPLE_ROWS = 200
 _CHUNK_ROWS = 50_000
 
-# In order of trust: a comma may be a decimal mark, and a space may be part of a name.
-_SEPARATORS = "\t;|, "
+# In order of trust: a comma may be a decimal mark.
+_SEPARATORS = "\t;|,"
+_NO_DECIMAL_MARK = re.compile(r"[\t;|]|,(?!\d)|(?<!\d),")
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
@@ -155,7 +156,10 @@ def _text_rows(path: Path) -> tuple[Iterator[list[str]], str]:
         rows = [row for row in split(text[:20_000], separator) if len(row) > 1]
         return sum(bool(_PLAIN.fullmatch(_bare(cell))) for row in rows for cell in row), len(rows)
 
-    scores = {separator: numbers_and_rows(separator) for separator in _SEPARATORS}
+    # Names such as "No. 4" have spaces too, so those separate only where nothing else does.
+    parted = [bool(_NO_DECIMAL_MARK.search(line)) for line in text[:20_000].splitlines() if line]
+    candidates = _SEPARATORS + " " * (2 * sum(parted) < len(parted))
+    scores = {separator: numbers_and_rows(separator) for separator in candidates}
     separator = max(scores, key=lambda mark: (scores[mark][0], scores[mark][1] > 0))
     return split(text, separator), separator
 
