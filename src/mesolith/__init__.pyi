@@ -9,6 +9,7 @@ __version__: str
 from .api.demo import demo as demo
 from .api.describe import describe as describe
 from .api.extract import extract as extract
+from .api.extract import extract_specimen as extract_specimen
 from .api.fit import fit as fit
 from .api.grid import grid as grid
 from .api.info import load as load

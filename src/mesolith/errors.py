@@ -46,3 +46,15 @@ def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
             f"{path}: cannot be read as {expected} ({cause or type(error).__name__}). "
             "The file may be cut off or of another kind: save or copy it again."
         ) from error
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Put it round the imports of an optional library. ``what`` is like "A scheduler"."""
+    try:
+        yield
+    except ImportError as error:
+        raise MesolithError(
+            f"{what} needs the extra {extra} ({error}). "
+            f'In the folder of mesolith\'s source, run: pip install ".[{extra}]"'
+        ) from error

@@ -17,8 +17,7 @@ from mesolith.cli._output import messages_on_stderr
 from mesolith.errors import MesolithError
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command, and return the exit status: 1 for an error, 2 for wrong usage."""
+def application() -> App:
     app = App(
         name="mesolith",
         help=tagline,
@@ -30,9 +29,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
             app.command(getattr(importlib.import_module(f"{__name__}.{module.name}"), module.name))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status: 1 for an error, 2 for wrong usage."""
     try:
         with messages_on_stderr():
-            return app(arguments, exit_on_error=False) or 0
+            return application()(arguments, exit_on_error=False) or 0
     except MesolithError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1

@@ -37,7 +37,7 @@ def _top(
 _STAGES = {
     "extract": Table(
         extract,
-        ("labels_out", "preview", "output"),
+        ("labels_out", "preview", "specimen_out", "output"),
         inputs=(str | list[str], ...),
         voxel_size=(float | list[float] | None, None),
     ),

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import loky
 
 from mesolith.compiled import threads
-from mesolith.errors import MesolithError
+from mesolith.errors import MesolithError, needs_extra
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -61,12 +61,8 @@ def run_on_cluster(
     work: Callable[[Task], Result], tasks: Iterable[Task], address: str
 ) -> Iterator[tuple[Task, Result | BaseException]]:
     """As `run_on_cores`. Dask itself gives a dead worker's tasks to another."""
-    try:
+    with needs_extra("cluster", "A scheduler"):
         from distributed import Client
-    except ImportError as error:
-        raise MesolithError(
-            'A scheduler needs Dask. In the mesolith folder, run: pip install ".[cluster]"'
-        ) from error
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
