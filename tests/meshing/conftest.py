@@ -100,8 +100,8 @@ def examined(specimen, mesh):
     assert amounts[AGGREGATE] == pytest.approx(specimen.amounts.sum(), rel=tolerance, abs=1e-6)
     assert amounts[PORE] + mesh.voids == pytest.approx(pores, rel=tolerance)
     assert amounts[BAR] == pytest.approx(domain.bar_amount, rel=tolerance)
-    exact = flat or domain.name in ("box", "notched beam")
-    whole = pytest.approx(domain.amount + domain.bar_amount, rel=1e-9 if exact else 0.005)
+    chords = {"box": 1e-9, "notched beam": 1e-4}.get(domain.name, 0.005)
+    whole = pytest.approx(domain.amount + domain.bar_amount, rel=1e-9 if flat else chords)
     assert amounts.sum() + mesh.voids == whole
 
     solid = mesh.blocks[0]

@@ -75,7 +75,9 @@ def conforming_mesh(specimen: Specimen, recipe: Recipe) -> Mesh:
     points, blocks = nodes.compacted(points, blocks)
     if recipe.order == 2:
         points, blocks = nodes.quadratic(points, blocks)
-    sets = nodes.side_sets(points) | {"surface": nodes.on_boundary(scene, points, blocks)}
+    # The feet of prisms slide along a curved wall, and may end a little off it.
+    slack = 0.05 * recipe.itz_mm * (specimen.dimension == 3 and not specimen.domain.is_box)
+    sets = nodes.side_sets(points) | {"surface": nodes.on_boundary(scene, points, blocks, slack)}
     periodic = nodes.periodic_pairs(scene, points, blocks, sets)
     if periodic is None:
         raise MesolithError(

@@ -45,10 +45,10 @@ def side_sets(points: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def on_boundary(scene: Scene, points: np.ndarray, blocks: list[Block]) -> np.ndarray:
-    """The nodes on the domain's boundary, with the midside nodes of its chords."""
+def on_boundary(scene: Scene, points: np.ndarray, blocks: list[Block], slack: float) -> np.ndarray:
+    """The nodes within ``slack`` of the domain's boundary, and those halfway along its chords."""
     extent = np.ptp(scene.domain.bounds, axis=0).max()
-    found = np.abs(scene.depths(points)[0]) <= _ON * extent
+    found = np.abs(scene.depths(points)[0]) <= max(_ON * extent, slack)
     for block in blocks:
         if block.shape.quadratic:
             ends = found[block.cells[:, block.shape.edges]].all(axis=2)

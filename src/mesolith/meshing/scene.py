@@ -18,7 +18,7 @@ from mesolith.specimens.walls import Walls
 MORTAR, OUTSIDE = -1, -2
 """What stands for a body's number where there is none."""
 
-_BAR_SIDES = 64
+_BAR_SIDES = 32
 # The area or volume of an element of size 1, by dimension.
 _MEAN_ELEMENT = {2: 0.4, 3: 0.09}
 
@@ -119,10 +119,13 @@ class Scene:
         apart = centres[pairs[:, 1]] + shifts - centres[pairs[:, 0]]
         found = distances(skins, skins, pairs, shifts, apart, reach)
         if not found.all():
-            first, second = map(self.name, sorted(pairs[found.argmin()]))
+            pair = sorted(pairs[found.argmin()])
+            first, second = map(self.name, pair)
+            bars = self.phases[pair[0]] == Phase.BAR
+            remedy = "Move them a little apart" if bars else "Pack with a gap and a cover above 0"
             raise MesolithError(
                 f"{first.capitalize()} and {second} touch or overlap, so no mortar can be meshed "
-                "between them. Pack with a gap above 0, or export voxels."
+                f"between them. {remedy}, or export voxels."
             )
         np.minimum.at(gaps, pairs, found[:, None])
         return gaps
@@ -147,7 +150,7 @@ def _bar(bar: Bar, domain: Domain) -> Stones:
     if domain.dimension == 2:
         return Stones.from_outlines([ring[:, :2]])
     low, high = np.array(domain.bounds) @ bar.direction + [-bar.diameter, bar.diameter]
-    levels = np.linspace(low, high, int(8 * (high - low) / bar.diameter))
+    levels = np.linspace(low, high, int(4 * (high - low) / bar.diameter))
     grid = np.arange(len(levels) * _BAR_SIDES).reshape(len(levels), -1)
     (a, d), (b, c) = ((part[:-1], part[1:]) for part in (grid, np.roll(grid, -1, axis=1)))
     faces = [np.stack(face, axis=-1).reshape(-1, 3) for face in ((a, b, c), (a, c, d))]

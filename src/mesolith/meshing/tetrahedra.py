@@ -17,7 +17,7 @@ from mesolith.meshing.volume.improvement import GOOD, POOR, improve
 from mesolith.meshing.volume.mending import mend
 from mesolith.meshing.volume.prisms import with_prisms
 from mesolith.meshing.volume.skin import Skin
-from mesolith.meshing.volume.spacing import Spacing
+from mesolith.meshing.volume.spacing import Spacing, own_spacings
 
 _CELLS_PER_POINT = 7
 _REMEDY = "Use a smaller specimen, a wider gap or a higher cut-off size, or export voxels"
@@ -28,12 +28,12 @@ def tetrahedralise(
 ) -> tuple[np.ndarray, list[Block]]:
     """(N, 3) points, some unused, and blocks of about ``most`` cells at most, pores included."""
     plain = scene.check_size(size, most)
+    areas, spacings = own_spacings(scene.bodies, size)
+    on_bodies = _CELLS_PER_POINT * (areas / spacings**2).sum() / 2
+    check_estimate(on_bodies, most, "The surfaces of these stones and pores", _REMEDY)
     # For its refusal of bodies that meet.
     scene.gaps(size / 1000)
     field = Spacing(scene, size, itz)
-    on_bodies = _CELLS_PER_POINT * (field.areas / field.finest**2).sum() / 2
-    check_estimate(max(plain, on_bodies), most, "The surfaces of these stones and pores", _REMEDY)
-    field.survey()
     offered, prisms = offer(field)
     mesh, masters = regions.outline(field, offered)
     del offered
@@ -54,15 +54,15 @@ def _perfected(
 
     Each of the three aims disturbs the others a little, so they take turns, in ever smaller steps.
     """
-    scene, coated = field.scene, bool(field.itz.any())
-    skin = mend(scene, mesh, masters, 0.1, along_walls=False)
+    coated = bool(field.itz.any())
+    skin = mend(field, mesh, masters, 0.1, along_walls=False)
     mesh = improve(mesh, skin.locks, GOOD)
     for by_phase in (False, False, True):
         swell(field, mesh, skin, volumes, by_phase=by_phase)
         mesh = improve(mesh, skin.locks, POOR, loose=True)
     mesh = improve(mesh, skin.locks, GOOD)
-    skin = mend(scene, mesh, masters, 0.04, along_walls=coated)
+    skin = mend(field, mesh, masters, 0.04, along_walls=coated)
     swell(field, mesh, skin, volumes, by_phase=True)
     mesh = improve(mesh, skin.locks, POOR)
-    skin = mend(scene, mesh, masters, 0.01, along_walls=coated)
+    skin = mend(field, mesh, masters, 0.01, along_walls=coated)
     return improve(mesh, skin.locks | (skin.owners >= 0)[:, None], GOOD), skin

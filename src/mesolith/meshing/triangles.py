@@ -36,15 +36,12 @@ def triangulate(scene: Scene, size: float, itz: float, most: int) -> tuple[np.nd
     segments = plan.segments
     for _ in range(_ROUNDS):
         made = _refined(plan, points, segments, size, most)
-        points, segments = _drawn(made)
-        matched = _matched(scene, points[_FRAME:], 1e-4 * plan.finest)
-        if len(matched) == len(points) - _FRAME and np.allclose(
-            matched, points[_FRAME:], 0, 1e-6 * plan.finest
-        ):
+        refined = made.vertices_array().view(float).reshape(-1, 2)[_FRAME:]
+        segments = np.array([(edge.v1, edge.v2) for edge in made.fixed_edges_iter()]) - _FRAME
+        points = _matched(scene, refined, 1e-4 * plan.finest)
+        if len(points) == len(refined) and np.allclose(points, refined, 0, 1e-6 * plan.finest):
             break
-        points, segments = matched, segments - _FRAME
-    points, cells, bodies, in_itz = _labelled(made, plan)
-    points[_FRAME:] = matched[: len(points) - _FRAME]
+    cells, bodies, in_itz = _labelled(made, plan, points, segments)
     kept = bodies != OUTSIDE
     cells, bodies, in_itz = cells[kept], bodies[kept], in_itz[kept]
     bodies[in_itz] = _nearest_stones(scene, points, cells, bodies, in_itz)
@@ -59,7 +56,7 @@ def _refined(
     )
     made.insert_vertices(points)  # type: ignore[call-overload]
     made.insert_edges(segments.astype(np.uint32))  # type: ignore[call-overload]
-    outside = set(np.flatnonzero(_labelled(made, plan)[2] == OUTSIDE).tolist())
+    outside = made.collect_outer_triangles()
     angle = np.radians(_ANGLE if plan.layer.is_empty else _ANGLE_WITH_ITZ)
     for criterion, goal in (
         (cdt.RefinementCriterion.LARGEST_AREA, np.sqrt(3) / 4 * size**2),
@@ -75,12 +72,6 @@ def _refined(
     return made
 
 
-def _drawn(made: cdt.Triangulation) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 2) points and the (m, 2) parts of the plan's segments."""
-    segments = np.array([(edge.v1, edge.v2) for edge in made.fixed_edges_iter()])
-    return made.vertices_array().view(float).reshape(-1, 2), segments
-
-
 def _lattice(scene: Scene, plan: Plan, size: float) -> np.ndarray:
     """The corners of equilateral triangles, wherever there is room for them."""
     low, high = scene.domain.bounds
@@ -92,18 +83,22 @@ def _lattice(scene: Scene, plan: Plan, size: float) -> np.ndarray:
     return points[np.isinf(KDTree(marks).query(points, distance_upper_bound=0.55 * size)[0])]
 
 
-def _labelled(made: cdt.Triangulation, plan: Plan) -> tuple[np.ndarray, ...]:
-    (points, fixed), triangles = _drawn(made), made.triangles_array()
+def _labelled(
+    made: cdt.Triangulation, plan: Plan, points: np.ndarray, segments: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(m, 3) triangles, the body that each lies in, and whether it is in the ITZ."""
+    made.erase_super_triangle()
+    triangles = made.triangles_array()
     cells, neighbours = (triangles[name].astype(np.int64) for name in ("vertices", "neighbors"))
     sides = edge_keys(cells[:, KINDS["triangle"].edges], len(points))
     cell, side = np.nonzero(neighbours < np.arange(len(cells))[:, None])
-    free = ~np.isin(sides[cell, side], edge_keys(fixed, len(points)))
+    free = ~np.isin(sides[cell, side], edge_keys(segments, len(points)))
     region = components(len(cells), np.column_stack([cell, neighbours[cell, side]])[free])
     # A region's largest triangle is the furthest from being fooled by rounding.
     order = np.argsort(-cell_amounts(points, cells, KINDS["triangle"]))
     largest = order[np.unique(region[order], return_index=True)[1]]
     bodies, in_itz = plan.regions(points[cells[largest]].mean(axis=1))
-    return points, cells, bodies[region], in_itz[region]
+    return cells, bodies[region], in_itz[region]
 
 
 def _matched(scene: Scene, points: np.ndarray, rounding: float) -> np.ndarray:

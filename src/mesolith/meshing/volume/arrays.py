@@ -10,9 +10,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def summed(rows: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
     """(count, 3) sums of the (n, 3) vectors of the cells whose (n, k) ``rows`` name a point."""
-    return np.transpose(
-        [np.bincount(rows.ravel(), v.repeat(rows.shape[1]), count) for v in vectors.T]
-    )
+    sums = [np.bincount(rows.ravel(), v.repeat(rows.shape[1]), count) for v in vectors.T]
+    return np.stack(sums, axis=1, dtype=float)
 
 
 def doubled_areas(triangles: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import shapely
 from mesolith.compiled import in_parallel
 from mesolith.meshing.graphs import twins
 from mesolith.meshing.volume.arrays import doubled_areas, unit
-from mesolith.meshing.volume.spacing import SHARP_TURN, Spacing, turns
+from mesolith.meshing.volume.spacing import Spacing
 
 # The longest edge of the pieces that give one candidate each, as a share of the spacing.
 _PIECE = 0.8
@@ -238,26 +238,20 @@ def _boundary(field: Spacing) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     low, high = domain.bounds
     counts = np.ceil((high - low) / (2 * field.widest)).astype(int) + 1
     xs, ys, zs = map(np.linspace, low, high, counts)
-    corners, edges = [], []
     faces: list[np.ndarray] = []
 
     def raised(plan: np.ndarray, heights: np.ndarray) -> np.ndarray:
         """(plan points, heights, 3)."""
         return np.dstack(np.broadcast_arrays(plan[:, :1], plan[:, 1:], heights))
 
+    edges = [raised(field.posts, zs[[0, -1]])]
     for ring in shapely.get_rings(domain.outline):
-        plan = shapely.get_coordinates(ring)
-        posts = raised(plan[:-1][turns(plan)[0] > SHARP_TURN], zs[[0, -1]])
         wall = raised(shapely.get_coordinates(shapely.segmentize(ring, 2 * field.widest)), zs)
-        corners.append(posts.reshape(-1, 1, 3))
-        edges += [
-            posts,
-            *(np.stack([rim[:-1], rim[1:]], axis=1) for rim in (wall[:, 0], wall[:, -1])),
-        ]
+        edges += [np.stack([rim[:-1], rim[1:]], axis=1) for rim in (wall[:, 0], wall[:, -1])]
         faces.extend(_triangles(wall))
     for z in zs[[0, -1]]:
         faces.extend(_triangles(np.dstack(np.broadcast_arrays(xs[:, None], ys, z))))
-    return np.concatenate(corners), np.concatenate(edges), np.concatenate(faces)
+    return edges[0].reshape(-1, 1, 3), np.concatenate(edges), np.concatenate(faces)
 
 
 def _triangles(grid: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,15 +1,17 @@
 """Pass cells between the mortar and the bodies until every surface is sound."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from mesolith.meshing.graphs import twins
-from mesolith.meshing.scene import MORTAR, Scene
+from mesolith.meshing.scene import MORTAR
 from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
 from mesolith.meshing.volume.complex import Complex, any_of
 from mesolith.meshing.volume.improvement import advanced
 from mesolith.meshing.volume.skin import Skin
+from mesolith.meshing.volume.spacing import Spacing
 
 _PATIENT_ROUNDS, _TRIES, _TILTS = 8, 12, 6
 # The share of the spacing by which a point moves in one tilt.
@@ -17,50 +19,50 @@ _TILT = 0.06
 
 
 def mend(
-    scene: Scene, mesh: Complex, masters: np.ndarray, clear: float, *, along_walls: bool
+    field: Spacing, mesh: Complex, masters: np.ndarray, clear: float, *, along_walls: bool
 ) -> Skin:
     """Returns the sound surfaces, on which `Skin.exits` are at least ``clear``."""
-    skin = Skin(scene, mesh, masters)
-    mender = _Mender(scene, mesh, skin.masters, clear, along_walls)
-    faulty = mender.faults(skin)
-    if not faulty.any():
-        return skin
-    cells, rounds = mesh.cells, 0
-    corners = skin.masters[mesh.corners[cells]]
-    while faulty.any():
-        watched = np.zeros_like(faulty)
-        watched[corners[any_of(faulty, corners)]] = True
-        near = cells[any_of(watched, corners)]
-        if rounds < _PATIENT_ROUNDS:
-            left = mender.try_single_cells(near, watched, faulty)
-            stuck = faulty & mender.tilt_faces(near, watched, left) & (rounds % 2 > 0)
-        else:
-            stuck = faulty
-        # Wearing a body away always ends, but leaves a dent.
-        local = mender.skin(near)
-        unlike = local.unlike_sides()
-        unlike = unlike[stuck[skin.masters[local.wall_faces[unlike[:, 0]]]].any(axis=1)]
-        stuck[skin.masters[local.wall_faces[unlike]]] = False
-        mesh.labels[local.wall_cells[unlike]] = MORTAR
-        mesh.labels[near[any_of(stuck, skin.masters[mesh.corners[near]])]] = MORTAR
-        faulty = mender.faults(mender.skin(near)) & watched
-        rounds += 1
-    return Skin(scene, mesh, masters)
+    rounds = count()
+    while True:
+        skin = Skin(field, mesh, masters)
+        mender = _Mender(field, mesh, skin.masters, clear, along_walls)
+        if not (faulty := mender.faults(skin)).any():
+            return skin
+        cells = mesh.cells
+        corners = skin.masters[mesh.corners[cells]]
+        # The work is local: it changes cells at faults, and judges all the corners of those.
+        while faulty.any():
+            watched = skin.on(corners[any_of(faulty, corners)])
+            near = cells[any_of(watched, corners)]
+            if (this := next(rounds)) < _PATIENT_ROUNDS:
+                left = mender.try_single_cells(near, watched, faulty)
+                faulty &= mender.tilt_faces(near, watched, left) & (this % 2 > 0)
+            mender.wear_away(near, faulty)
+            faulty = mender.faults(mender.skin(near)) & watched
 
 
 @dataclass(frozen=True)
 class _Mender:
-    scene: Scene
+    field: Spacing
     mesh: Complex
     masters: np.ndarray
     clear: float
     along_walls: bool
 
     def skin(self, cells: np.ndarray) -> Skin:
-        return Skin(self.scene, self.mesh, self.masters, cells)
+        return Skin(self.field, self.mesh, self.masters, cells)
 
     def faults(self, skin: Skin) -> np.ndarray:
         return skin.faults(self.mesh.positions, self.clear, along_walls=self.along_walls)
+
+    def wear_away(self, near: np.ndarray, faulty: np.ndarray) -> None:
+        """Give the cells at each fault to the mortar. That always ends, but it leaves a dent."""
+        skin, labels = self.skin(near), self.mesh.labels
+        unlike = skin.unlike_sides()
+        unlike = unlike[faulty[self.masters[skin.wall_faces[unlike[:, 0]]]].any(axis=1)]
+        labels[skin.wall_cells[unlike]] = MORTAR
+        faulty = faulty & ~skin.on(self.masters[skin.wall_faces[unlike]])
+        labels[near[any_of(faulty, self.masters[self.mesh.corners[near]])]] = MORTAR
 
     def tilt_faces(self, near: np.ndarray, watched: np.ndarray, faulty: np.ndarray) -> np.ndarray:
         """Turn the faces at each fault towards their mean direction. Returns the faults left."""

@@ -63,24 +63,25 @@ def _drawn_back(
     ways *= -(thickness / slopes.clip(0.6))[:, None]
     wanted = body_volumes(field, mesh, skin) - layers
     locks, drawn = skin.locks | (skin.owners >= 0)[:, None], np.zeros(count)
-    for part, by_phase in ((0.4, False), (0.6, False), (1.0, False), (1.0, True), (1.0, True)):
-        steps = part * steps_to(field, mesh, skin, wanted, ways, by_phase=by_phase)
-        steps = ((drawn + steps).clip(_THINNEST, _THICKEST) - drawn)[skin.masters]
-        moves = steps[:, None] * ways
-        # Along a curved wall, a point stays on it.
-        curved = np.flatnonzero(skin.slanted & (thickness > 0))
-        depths, inward = field.scene.depths(mesh.positions[curved] + moves[curved], sides_only=True)
-        moves[curved] -= depths[:, None] * inward
-        moved = advanced(
+
+    def move(moves: np.ndarray) -> None:
+        mesh.positions[:] = advanced(
             np.concatenate([mesh.positions, outer]),
             np.concatenate([moves, np.zeros_like(outer)]),
             np.concatenate([skin.masters, skin.masters + count]),
             mesh.corners[mesh.cells],
             upright=prisms[:, _CORNERS].reshape(-1, 4),
-        )
-        mesh.positions[:] = moved[:count]
+        )[:count]
+
+    for part, by_phase in ((0.4, False), (0.6, False), (1.0, False), (1.0, True), (1.0, True)):
+        steps = part * steps_to(field, mesh, skin, wanted, ways, by_phase=by_phase)
+        move(((drawn + steps).clip(_THINNEST, _THICKEST) - drawn)[skin.masters, None] * ways)
         drawn = np.vecdot(mesh.positions - outer, ways) / (np.vecdot(ways, ways) + 1e-300)
         mesh = improve(mesh, locks, GOOD)
+    if (curved := skin.slanted & (thickness > 0)).any():
+        # A step along a curved wall ends a little off it.
+        depths, inward = field.scene.depths(mesh.positions, sides_only=True)
+        move(-(depths * curved)[:, None] * inward)
     return mesh
 
 

@@ -10,8 +10,9 @@ from scipy.spatial import KDTree
 from mesolith.meshing.scene import MORTAR, OUTSIDE, Scene
 from mesolith.meshing.volume.arrays import unit
 from mesolith.meshing.volume.candidates import Points, Rank
-from mesolith.meshing.volume.complex import DEAD, Complex, any_of
+from mesolith.meshing.volume.complex import DEAD, Complex, any_of, qualities
 from mesolith.meshing.volume.delaunay import circumcentres, connect
+from mesolith.meshing.volume.improvement import POOR
 from mesolith.meshing.volume.sampling import choose
 from mesolith.meshing.volume.skin import Skin
 from mesolith.meshing.volume.spacing import Spacing
@@ -19,7 +20,6 @@ from mesolith.meshing.volume.spacing import Spacing
 _ATTEMPTS, _CLOSER = 4, 0.7
 # The share of its spacing by which a face may lie off a curved wall.
 _ASTRAY = 0.06
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
@@ -28,10 +28,11 @@ def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
     Where a wall leaves too little of a body for its points to follow, they are chosen closer.
     """
     points, rows = choose(field, offered)
+    chances = np.random.default_rng(0).random(len(offered.ranks))
     for attempt in range(_ATTEMPTS):
         masters = np.maximum.accumulate(np.arange(len(rows)) * (np.diff(rows, prepend=-1) != 0))
         # Weights far below any length that matters decide between points on one sphere.
-        weights = 1e-6 * points.spacings**2 * (rows * _GOLDEN % 1)
+        weights = 1e-6 * points.spacings**2 * chances[rows]
         mesh = connect(np.column_stack([points.positions, points.spacings, weights]))
         _label(field.scene, mesh, points)
         if attempt + 1 == _ATTEMPTS or not len(
@@ -49,7 +50,7 @@ def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
 def _ragged(field: Spacing, mesh: Complex, points: Points, masters: np.ndarray) -> Points:
     """The points of walls at which a body's surface is faulty, or has no business to be."""
     walled = np.append(points.ranks <= Rank.WALL, [False] * 4)
-    skin = Skin(field.scene, mesh, masters, mesh.cells[any_of(walled, mesh.corners[mesh.cells])])
+    skin = Skin(field, mesh, masters, mesh.cells[any_of(walled, mesh.corners[mesh.cells])])
     faulty = skin.faults(mesh.positions, 0.1, along_walls=field.itz.any())
     faulty[masters[(skin.owners[:-4] >= 0) & ~points.on_body]] = True
     # A face that cuts across a notch or a corner.
@@ -91,3 +92,8 @@ def _label(scene: Scene, mesh: Complex, points: Points) -> None:
     middles, spacings = positions.mean(axis=1), points.spacings[corners[walled]].min(axis=1)
     probes = middles + _ASTRAY * spacings[:, None] * unit(circumcentres(positions) - middles)
     labels[cells[walled[scene.depths(probes)[0] < 0]]] = OUTSIDE
+    # With all its corners held by the wall, nothing could improve one that lies flat along it.
+    flat = cells[walled[scene.depths(middles)[0] < _ASTRAY * np.ptp(positions, axis=1).max(axis=1)]]
+    flat = flat[qualities(mesh.positions, mesh.corners[flat]) < np.sin(np.radians(POOR))]
+    for _ in range(3):
+        labels[flat[(labels[mesh.across[flat] >> 2] == OUTSIDE).sum(axis=1) >= 2]] = OUTSIDE

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from mesolith.meshing.graphs import twins
-from mesolith.meshing.scene import MORTAR, OUTSIDE, Scene
+from mesolith.meshing.scene import MORTAR, OUTSIDE
 from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
 from mesolith.meshing.volume.complex import Complex
+from mesolith.meshing.volume.spacing import Spacing
 
 _ALONG_AXIS = 1 - 1e-12
 
@@ -23,9 +24,9 @@ class Skin:
     """
 
     def __init__(
-        self, scene: Scene, mesh: Complex, masters: np.ndarray, cells: np.ndarray | None = None
+        self, field: Spacing, mesh: Complex, masters: np.ndarray, cells: np.ndarray | None = None
     ) -> None:
-        self.scene, self.count = scene, len(mesh.positions)
+        self.field, self.count = field, len(mesh.positions)
         self.masters = np.concatenate([masters, np.arange(len(masters), self.count)])
         labels = mesh.used_labels
         cells = mesh.cells if cells is None else cells
@@ -37,6 +38,8 @@ class Skin:
         self.wall_faces, self.wall_cells = faces[wall], cells[wall]
         self.wall_labels = labels[self.wall_cells]
         self._wall_normals = unit(doubled_areas(mesh.positions[self.wall_faces]))
+        walled = np.unique(self.wall_faces)
+        self._posts = walled[np.isin(mesh.positions[walled, :2] @ [1, 1j], field.posts @ [1, 1j])]
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -56,9 +59,10 @@ class Skin:
         return locks | (np.bincount(self.masters)[self.masters] > 1)[:, None]
 
     def unlike_sides(self) -> np.ndarray:
-        """(m, 2) opposite wall faces of a periodic box, of which one alone is a body's."""
-        pairs, in_body = twins(self.masters[self.wall_faces]), self.wall_labels > MORTAR
-        return pairs[in_body[pairs[:, 0]] != in_body[pairs[:, 1]]]
+        """(m, 2) opposite wall faces of a periodic box that are not of the same thing."""
+        pairs = twins(self.masters[self.wall_faces])
+        low, high = np.append(self.field.origins, MORTAR)[self.wall_labels[pairs.T]]
+        return pairs[low != high]
 
     def faults(self, points: np.ndarray, clear: float, *, along_walls: bool) -> np.ndarray:
         """(n,) true at the first copy of each point at which the surface cannot be parted.
@@ -73,6 +77,7 @@ class Skin:
         )
         faulty[self.faces[self.owners[self.faces] != self.bodies[:, None]]] = True
         faulty[self.wall_faces[self.unlike_sides()]] = True
+        faulty |= (self.owners < 0) != (self.owners[self.masters] < 0)
         return self.on(self.masters[faulty])
 
     def volumes(self, points: np.ndarray, count: int) -> np.ndarray:
@@ -120,12 +125,14 @@ class Skin:
     @cached_property
     def _held(self) -> np.ndarray:
         square = np.abs(self._wall_normals) > _ALONG_AXIS
-        return summed(self.masters[self.wall_faces], square, self.count) > 0
+        held = summed(self.masters[self.wall_faces], square, self.count) > 0
+        held[self._posts, :2] = True
+        return held
 
     def along_walls(self, points: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """The vectors at those points, less the part that would leave a wall."""
         free, at = ~self._held[rows], np.flatnonzero(self.slanted[rows])
         vectors = vectors * free
-        across = unit(self.scene.depths(points[rows[at]], sides_only=True)[1] * free[at])
+        across = unit(self.field.scene.depths(points[rows[at]], sides_only=True)[1] * free[at])
         vectors[at] -= np.vecdot(vectors[at], across)[:, None] * across
         return vectors

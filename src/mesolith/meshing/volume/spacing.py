@@ -11,12 +11,11 @@ from mesolith.meshing.mesh import Phase
 from mesolith.meshing.scene import Scene
 from mesolith.meshing.volume.arrays import doubled_areas, summed, unit
 from mesolith.meshing.volume.probes import Bins, Probe
-from mesolith.shapes.stones import spanned
+from mesolith.shapes.stones import Stones, spanned
 from mesolith.shapes.surfaces import mass
 
-SHARP_TURN = np.radians(10)
-"""Where the outline turns by more than this, the domain has an edge."""
-
+# Where the outline turns by more than this, the domain has an edge.
+_SHARP_TURN = np.radians(10)
 # Points that keep this share of the element size apart are joined by edges of about that size.
 _SPACING = 0.7
 # The spacing is at most these multiples of a body's thickness, and of the mortar in a gap.
@@ -28,6 +27,12 @@ _PRISMS = 0.33
 _GROWTH = 0.5
 
 
+def own_spacings(bodies: Stones, size: float) -> tuple[np.ndarray, np.ndarray]:
+    """(n,) surface areas, and the spacings that the bodies would have with nothing near them."""
+    found = mass(bodies)
+    return found.areas, np.minimum(_OF_BODY * 6 * found.volumes / found.areas, _SPACING * size)
+
+
 class Spacing:
     """The bodies as the 3D mesher sees them. Each periodic image is a body of its own.
 
@@ -36,22 +41,21 @@ class Spacing:
     widest : the spacing where nothing is near
     origins : (b,) the scene's body that each is an image of
     finest : (b,) the spacing that each body's own size asks for
+    posts : (n, 2) where the domain has upright edges
+    itz : (b,) the thickness of each body's ITZ
+    faces, doubled_areas : (f, 3) all the bodies' triangles, as in ``probe``, and their normals
+    mean_normals : (v, 3) of the faces at each vertex; the sharper it is, the shorter
     """
 
     def __init__(self, scene: Scene, size: float, itz: float) -> None:
-        self.scene = scene
-        self.widest = min(_SPACING * size, np.ptp(scene.domain.bounds, axis=0).min())
-        self.bodies, self.origins = scene.images(scene.bodies, self.widest + itz)
-        self.areas = mass(self.bodies).areas
-        self.finest = np.minimum(_OF_BODY * 6 * self.bodies.amounts / self.areas, self.widest)
-        self.itz = itz * (scene.phases[self.origins] == Phase.AGGREGATE)
-        self._usual = (
-            np.average(self.finest, weights=self.areas) if len(self.areas) else self.widest
-        )
+        self.scene, domain = scene, scene.domain
+        self.widest = min(_SPACING * size, np.ptp(domain.bounds, axis=0).min())
+        bodies, self.origins = scene.images(scene.bodies, self.widest + itz)
+        self.bodies, self.itz = bodies, itz * (scene.phases[self.origins] == Phase.AGGREGATE)
+        self.areas, self.finest = own_spacings(bodies, size)
+        self.finest = self.finest.clip(max=self.widest)
+        self._usual = np.average(self.finest, weights=self.areas) if len(bodies) else self.widest
 
-    def survey(self) -> None:
-        """The part of the set-up whose cost grows with the mesh."""
-        bodies, domain = self.bodies, self.scene.domain
         faces, ranges = bodies.triangulation
         owners = np.arange(len(bodies)).repeat(np.diff(ranges)[:, 0])
         self.faces = faces[spanned(*ranges.T)] + bodies.offsets[owners, None]
@@ -69,7 +73,7 @@ class Spacing:
         self._cut = np.append(np.minimum.reduceat(depths, bodies.offsets[:-1]) < 0, True)
         # A wall that cuts stones also passes others at any distance, which is not worth following.
         self._least_cover = self._usual / 8 * domain.cuts_stones
-        self._bends = _bends(domain.outline, self.widest)
+        self.posts, self._bends = _corners(domain.outline, self.widest)
 
     @cached_property
     def curvatures(self) -> np.ndarray:
@@ -142,25 +146,23 @@ class Spacing:
             rows = np.arange(len(points))
             while len(rows):
                 halfway = points[rows] + side * spacings[rows, None] / 2 * inward[rows]
-                facing = np.vecdot(self.scene.depths(halfway)[1], inward[rows]) < -0.5
+                facing = np.vecdot(self.scene.depths(halfway)[1], inward[rows]) < -0.8
                 rows = rows[facing & (spacings[rows] > _FINEST * self.widest)]
                 spacings[rows] *= 0.8
         return spacings
 
 
-def turns(ring: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At each corner of a closed ring: the angle that it turns by, and its sides' mean length."""
-    after = np.diff(ring @ [1, 1j])
-    before = np.roll(after, 1)
-    return np.abs(np.angle(after / before)), (np.abs(after) + np.abs(before)) / 2
-
-
-def _bends(outline: shapely.Polygon, widest: float) -> tuple[KDTree, np.ndarray] | None:
-    """The outline's corners where chords of the widest spacing would cut off too much."""
+def _corners(
+    outline: shapely.Polygon, widest: float
+) -> tuple[np.ndarray, tuple[KDTree, np.ndarray] | None]:
+    """The outline's (n, 2) sharp corners; and any that need a closer spacing, with that spacing."""
     rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(outline)]
-    angles, lengths = np.concatenate([turns(ring) for ring in rings], axis=1)
-    radii = lengths / np.maximum(angles, 1e-9)
+    sides = [np.diff(ring @ [1, 1j]) for ring in rings]
+    after, before = np.concatenate(sides), np.concatenate([np.roll(side, 1) for side in sides])
+    angles, lengths = np.abs(np.angle(after / before)), (np.abs(after) + np.abs(before)) / 2
+    # Chords must follow a tight bend, and cut little off a round specimen.
+    radii, sharp = lengths / np.maximum(angles, 1e-9), angles > _SHARP_TURN
     smooth = np.minimum(0.25 * radii, 0.12 * np.sqrt(radii * np.sqrt(outline.area / np.pi)))
-    limits = np.where(angles > SHARP_TURN, 2 * lengths, smooth)
+    limits = np.where(sharp, 2 * lengths, smooth)
     corners, tight = np.concatenate([ring[:-1] for ring in rings]), limits < widest
-    return (KDTree(corners[tight]), limits[tight]) if tight.any() else None
+    return corners[sharp], (KDTree(corners[tight]), limits[tight]) if tight.any() else None
