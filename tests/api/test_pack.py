@@ -16,6 +16,8 @@ from mesolith.api.pack import prepare
 from mesolith.shapes import spheres
 from mesolith.shapes.polygons import to_polygons
 
+pytestmark = pytest.mark.filterwarnings("ignore:With only")
+
 FULLER = Grading.fuller(2.36, 12)
 LUMPS = spheres.from_radii(
     np.random.default_rng(0).uniform(0.8, 1, (20, 42)), np.diag([1.5, 1, 0.7])[None]
@@ -148,8 +150,8 @@ def test_stones_follow_a_preferred_direction(shapes, direction, axis, row):
 def test_equal_balls_fill_the_octants_evenly():
     ball = spheres.from_radii(np.ones((1, 42)))
     fraction = 20 * ball.scaled(4 / ball.sizes).amounts[0] / 20**3
-    recipe = prepare(ball, Box(20, 20, 20), Grading.between(4, 4), fraction)
-    centres = np.vstack([recipe.run(seed).stones.centroids for seed in range(40)])
+    job = prepare(ball, Box(20, 20, 20), Grading.between(4, 4), fraction)
+    centres = np.vstack([job.run(seed).stones.centroids for seed in range(40)])
     assert len(centres) == 800
     assert np.bincount((centres > 10) @ [1, 2, 4]) == pytest.approx(100, abs=30)
 
@@ -168,8 +170,8 @@ def test_an_unreachable_fraction_names_one_that_is_reached():
 
 
 def test_max_is_dense_exact_and_repeats():
-    recipe = prepare("crushed", Box(70, 70), FULLER, "max", effort=1000)
-    first, second = recipe.run(4), pickle.loads(pickle.dumps(recipe)).run(4)
+    job = prepare("crushed", Box(70, 70), FULLER, "max", effort=1000)
+    first, second = job.run(4), pickle.loads(pickle.dumps(job)).run(4)
     assert first.fraction > 0.76
     check_flat(first, first.metadata["target_fraction"])
     assert np.array_equal(first.stones.vertices, second.stones.vertices)
@@ -178,6 +180,11 @@ def test_max_is_dense_exact_and_repeats():
 def test_a_fraction_that_whole_stones_cannot_make_is_noted():
     with pytest.warns(MesolithWarning, match="whole number of stones"):
         ml.pack("circle", Box(20, 20), Grading.between(5, 5), 0.27, rng=0)
+
+
+def test_a_curve_that_a_few_stones_cannot_follow_is_noted():
+    with pytest.warns(MesolithWarning, match="sieve curve is missed"):
+        ml.pack("circle", Box(22, 22), Grading.fuller(2, 19), 0.4, rng=0)
 
 
 def test_a_drawn_seed_is_stored_and_the_library_is_left_alone():

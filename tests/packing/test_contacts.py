@@ -16,12 +16,14 @@ def crowded(dimension):
     edges = ["cast", "periodic", "cast"][:dimension]
     domain = Box(*[30] * dimension, edges=edges, bars=[Bar((9, 9), 4)])
     shapes = load_model("crushed") if dimension == 2 else lumps
-    stones = choose([Source("a", shapes)], grading, 0.6 * domain.amount, rng)
+    stones = choose(
+        [Source("a", shapes)], grading, (0.75 if dimension == 2 else 0.6) * domain.amount, rng
+    )
     turns = draw_turns(99, dimension, None, rng)
     assembly = Assembly(
         stones.with_properties(pore=False), Mould(domain, grading, 0.3, 0.5), turns, rng
     )
-    assembly.place(np.arange(len(stones)), 5, 0, 1)
+    assembly.place(np.arange(len(stones)), 1, 60, 12, 8)
     return assembly
 
 
@@ -34,7 +36,7 @@ def test_the_gradient_is_the_slope_of_the_energy(dimension, scale):
         gradient, step = assembly.evaluate(), np.zeros((assembly.count, 6))
         step[:, columns] = 1e-3 * gradient[:, columns] / np.abs(gradient[:, columns]).max()
         before = assembly.energy
-        contacts.move(assembly.poses, assembly.radii, step, assembly.radii)
+        contacts.move(assembly.poses, assembly.radii, step, 0 * assembly.radii, assembly.radii)
         slope = np.sum(step * (gradient + assembly.evaluate())) / 2
         assert assembly.energy - before == pytest.approx(slope, rel=0.02)
 

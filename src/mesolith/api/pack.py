@@ -12,8 +12,8 @@ from mesolith.formats.sieves import read_sieve_table
 from mesolith.models.base import ShapeModel
 from mesolith.models.registry import load_model
 from mesolith.packing.choice import Source
+from mesolith.packing.job import Job
 from mesolith.packing.orientation import Alignment
-from mesolith.packing.recipe import Recipe
 from mesolith.seeds import Rng
 from mesolith.shapes.stones import Stones
 from mesolith.specimens.domain import Domain
@@ -69,7 +69,7 @@ def pack(
     >>> round(specimen.fraction, 4), specimen.min_gap >= 0.2
     (0.6, True)
     """
-    recipe = prepare(
+    job = prepare(
         shapes,
         domain,
         grading,
@@ -83,7 +83,7 @@ def pack(
         alignment=alignment,
         effort=effort,
     )
-    return recipe.run(rng)
+    return job.run(rng)
 
 
 def prepare(
@@ -98,7 +98,7 @@ def prepare(
     proportions: Sequence[float] | None = None,
     pore_sizes: Grading | tuple[float, float] = (1.0, 2.0),
     **settings: Any,
-) -> Recipe:
+) -> Job:
     """Read and check all that `pack` takes but the seed. ``run(seed)`` then packs."""
     curve = read_grading(grading)
     if mix_fraction is not None and fraction is None:
@@ -110,7 +110,7 @@ def prepare(
     sources = _sources(shapes, proportions, domain.dimension)
     pores = pore_sizes if isinstance(pore_sizes, Grading) else Grading.between(*pore_sizes)
     cover = gap if cover is None else cover
-    return Recipe(sources, domain, curve, fraction, gap, cover, pores, **settings)
+    return Job(sources, domain, curve, fraction, gap, cover, pores, **settings)
 
 
 def read_grading(source: Grading | PathLike, cutoff: float | None = None) -> Grading:
@@ -152,7 +152,11 @@ def _sources(
         if isinstance(loaded, Stones) and not len(loaded):
             raise MesolithError(f"{name}: holds no stones.")
         if loaded.dimension != dimension:
-            remedy = "Make a 3D model with `fit --dimension 3`" if dimension == 3 else "Cut them"
+            remedy = (
+                "Make a 3D model with `fit --dimension 3`"
+                if dimension == 3
+                else "Use `slice` on the stones"
+            )
             raise MesolithError(
                 f"{name}: has {loaded.dimension}D shapes, but the domain is {dimension}D. "
                 f"{remedy}, or use a {loaded.dimension}D domain."
@@ -175,4 +179,4 @@ def _load(shapes: Shapes, dimension: int) -> ShapeModel | Stones:
     if path.suffix.lower() == ".npz" and Archive.load(path, "model", "stones").kind == "model":
         return load_model(path)
     is_name = len(path.parts) == 1 and not path.suffix and not path.is_dir()
-    return load_model(path) if is_name else read(path)
+    return load_model(path, dimension) if is_name else read(path)

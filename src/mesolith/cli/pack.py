@@ -30,7 +30,7 @@ def pack(
     from mesolith.api.pack import prepare
 
     options = options or PackOptions()
-    recipe = prepare(shapes, **options.arguments())
+    job = prepare(shapes, **options.arguments())
     for source in (*shapes, options.grading or "", options.polygon or ""):
         check_not_input(output, Path(source))
     # The other formats' modules would take a good part of a quick run to load.
@@ -38,12 +38,12 @@ def pack(
     if not is_own_format:
         from mesolith.api.write import check_write
 
-        check_write(output, recipe.domain, [source.name for source in recipe.sources])
+        check_write(output, job.domain, job.source_names)
     if report:
         from mesolith.reports.page import check_output
 
         check_output(report)
-    specimen = recipe.run(seed)
+    specimen = job.run(seed)
     if is_own_format:
         specimen.save(output)
     else:

@@ -41,8 +41,9 @@ _PASSING = r"pass|finer|durchg|\bpasa|undersize|tamisat"
 _RETAINED = r"retain|retenid|r(ü|ue|u)ckst|refus|coarser|oversize"
 _CUMULATIVE = r"cum|kum|sum|total"
 _LIMIT = r"\b(min|max)|spec|limit|lower|upper|target|soll|grenz"
-_PAN = r"pan\b|schale|boden|auffang|fond|bottom|rest\b|receiver|<|0([.,]0*)?( ?mm)?$"
+_PAN = r"pan\b|schale|boden|auffang|fond|bottom|rest\b|receiver|< ?\d|0([.,]0*)?( ?mm)?$"
 _TOTAL = r"total|sum|gesamt"
+_REMARK = r"modul|\bf\.?m\b|ziffer|wert\b|loss|verlust|mass|weight|waage|sample|probe|dat[eu]|test"
 
 
 @dataclass(frozen=True)
@@ -109,12 +110,9 @@ def _by_headings(sheet: _Sheet) -> _Layout | None:
         width = max(map(len, rows[max(top - 2, 0) : top]))
         words = [_heading(sheet, top, column) for column in range(width)]
         values = [k for k, word in enumerate(words) if re.search(f"{_PASSING}|{_RETAINED}", word)]
-        sizes = [
-            k
-            for k, word in enumerate(words)
-            if k not in values and re.search(_SIEVE, word) and _starts_data(sheet, top, k)
-        ]
-        if not (values and sizes):
+        sizes = [k for k, word in enumerate(words) if k not in values and re.search(_SIEVE, word)]
+        has_data = any(_starts_data(sheet, top, k) for k in sizes + values)
+        if not (values and sizes and has_data):
             continue
         size = min(sizes, key=lambda k: _unit_in(words[k]) != "mm")
         filled = [k for k in values if any(sheet.text(row, k) for row in range(top, len(rows)))]
@@ -184,6 +182,8 @@ def _curve(
     sheet: _Sheet, top: int, size_at: int, value_at: int, kind: str
 ) -> tuple[np.ndarray, np.ndarray]:
     unit, total = _unit_in(_heading(sheet, top, size_at)), None
+    labels = (sheet.text(row, size_at) for row in range(top, len(sheet.table.rows)))
+    has_inches = any(re.fullmatch(r"[\d -]+/\d+.*", label) for label in labels)
     entries: dict[float, tuple[float, int]] = {}
     width = max(len(cells) for cells in sheet.table.rows[max(top - 2, 0) : top or None])
     for row in range(top, len(sheet.table.rows)):
@@ -194,10 +194,12 @@ def _curve(
             total = value if kind.startswith("retained") else None
             break
         size = 0.0 if re.match(_PAN, words) else _size(sheet, row, size_at, unit)
-        if size is None and (value is None or not label or _is_footer(sheet, row, size_at)):
+        if size is None and (value is None or re.search(_REMARK, words)):
             continue
         if size is None or size < 0:
             raise sheet.error(row, f"{label!r} is no sieve size. Write it as 19, 3/4 in. or No. 4.")
+        if size and not unit and has_inches and sheet.number(row, size_at):
+            raise sheet.error(row, f"{label} may be mm, inches or a sieve's No. Add its unit.")
         if any(cells[width:]):
             raise sheet.error(
                 row, "has too many cells. Decimal commas need semicolons between them."
@@ -219,12 +221,6 @@ def _curve(
     passing = _passing(sheet, sizes, values, rows, kind, total)[sizes > 0]
     _check(sheet, sizes[sizes > 0], passing, rows[sizes > 0], kind)
     return sizes[sizes > 0], passing
-
-
-def _is_footer(sheet: _Sheet, row: int, column: int) -> bool:
-    """Whether a row of words comes after the last sieve, such as a fineness modulus."""
-    later = range(row, len(sheet.table.rows))
-    return not any(_starts_data(sheet, each, column) for each in later)
 
 
 def _passing(

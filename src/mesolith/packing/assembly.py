@@ -18,6 +18,8 @@ _LONGEST_STEP = 0.3
 _PROBE_SKIN = 0.06
 _LIST_SKIN = 0.3
 _LEVER = 0.4
+# A stone with little overlap rests, unless its step is this share of the overlap that is allowed.
+_REST = 0.03
 
 
 class Assembly:
@@ -50,7 +52,7 @@ class Assembly:
         self.cushion, self.scale = 0.0, 1.0
         self.widened: dict[int, float] = {}
 
-    def place(self, which: np.ndarray, points: int, climbs: int, tries: int) -> None:
+    def place(self, which: np.ndarray, voids: int, points: int, climbs: int, tries: int) -> None:
         """Put new stones, or move placed ones, into voids. See `Search` for the numbers."""
         mould = self.mould
         self.count = max(self.count, int(which.max()) + 1)
@@ -59,7 +61,7 @@ class Assembly:
         fill(cells, np.delete(np.arange(self.count), which), self.poses.centres, self.radii)
         state = self.rng.integers(2**63, size=1, dtype=np.uint64)
         setting = mould.gap, mould.cover, mould.high - mould.low, self._turns, state
-        search = Search(points, climbs, tries, *setting, *scratch_for(cells), Scratch.new())
+        search = Search(voids, points, climbs, tries, *setting, *scratch_for(cells), Scratch.new())
         place(self.bodies, mould.walls, self.poses, cells, search, which)
         base, moved = len(self.radii) + 1, set(which.tolist())
         self.widened = {
@@ -91,7 +93,7 @@ class Assembly:
             np.empty((rows, REMEMBERED), np.int16),
             np.zeros(rows, np.int16),
             np.empty(rows),
-            np.empty((rows, 8)),
+            np.empty((rows, 9)),
         )
         self.contacts.pairs[: self.paired] = np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2)
         self.contacts.shifts[: self.paired] = np.hstack([shifts, -shifts]).reshape(-1, 3)
@@ -147,19 +149,21 @@ class Assembly:
 
     def relax(self, steps: int, tolerance: float) -> bool:
         """Lower the energy. Says whether every depth fell below that share of its ``spacing``."""
-        gradient = self.evaluate()
+        gradient, allowed = self.evaluate(), tolerance * self.spacing[: self.count]
         for _ in range(steps):
-            shallow = (self.depths < tolerance * self.spacing[: self.count]).all()
-            if shallow and (self.saw is None or self.saw.met):
+            if (self.depths < allowed).all() and (self.saw is None or self.saw.met):
                 return True
             before, level = gradient, self.energy
             step = self._descent.step(gradient)
-            overlap.move(self.poses, self.radii, step, self._longest)
+            at_rest = (
+                _REST * allowed * (self.depths < allowed / 4) * (self.saw is None or self.saw.met)
+            )
+            overlap.move(self.poses, self.radii, step, at_rest, self._longest)
             gradient = self.evaluate()
             for _ in range(3):
                 if self.energy <= level:
                     break
-                overlap.move(self.poses, self.radii, -0.7 * step, self._longest)
+                overlap.move(self.poses, self.radii, -0.7 * step, 0 * at_rest, self._longest)
                 step *= 0.3
                 gradient = self.evaluate()
             self._descent.learn(step, before, gradient)

@@ -29,6 +29,8 @@ from mesolith.specimens.vectors import (
     put,
     row,
     times,
+    turned,
+    unturned,
 )
 
 # Along each edge of the cube: patches of probes, then the nodes per patch of the smallest stone
@@ -40,6 +42,8 @@ _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 # Room for the probes of any stone.
 ROW = 3464
+
+Pose = tuple[Matrix, Vector]
 
 
 class Bodies(NamedTuple):
@@ -89,9 +93,13 @@ def _swapped(v: Vector, axis: int) -> Vector:
 
 
 @inlined
+def _product(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inlined
 def _squeezed(bodies: Bodies, stone: int, point: Vector) -> Vector:
-    factors = row(bodies.squeeze, stone)
-    return point[0] * factors[0], point[1] * factors[1], point[2] * factors[2]
+    return _product(point, row(bodies.squeeze, stone))
 
 
 @inlined
@@ -154,15 +162,13 @@ def surface(bodies: Bodies, stone: int, point: Vector) -> tuple[float, Vector, f
 
 
 @partial(inner, fastmath=True)
-def surface_distances(
-    bodies: Bodies, stone: int, turn: Matrix, shift: Vector, work: np.ndarray, count: int
-) -> None:
+def surface_distances(bodies: Bodies, stone: int, pose: Pose, work: np.ndarray, count: int) -> None:
     """As `surface`, distance only, for many points that are first turned and shifted.
 
     ``work`` has four rows of `ROW` numbers. The first three bring x, y and z, and the first takes
     the distances.
     """
-    factors = row(bodies.squeeze, stone)
+    factors, (turn, shift) = row(bodies.squeeze, stone), pose
     to_x, to_y = _single(times(factors[0], turn[0])), _single(times(factors[1], turn[1]))
     to_z, origin = _single(times(factors[2], turn[2])), _single(_squeezed(bodies, stone, shift))
     across = bodies.across[stone]
@@ -180,6 +186,31 @@ def surface_distances(
         work[k] = (g * work[3 * ROW + k] - _ONE) * _blend(table, node + 1, 2 * columns, step, u, v)[
             0
         ]
+
+
+@inlined
+def facing(bodies: Bodies, stone: int, other: int, pose: Pose) -> tuple[Vector, float]:
+    """About the direction from ``other`` to a stone in its frame, and a bound on their distance.
+
+    The bound is the width of the empty slab between the ellipsoids that hold the two.
+    """
+    turn, centre = pose
+    own, others = _semi_axes(bodies, stone), _semi_axes(bodies, other)
+    # Perram and Wertheim's normal: the centres' offset through the inverse of the summed shapes.
+    spread = _product(own, times(bodies.radii[other] / bodies.radii[stone], own))
+    x = along(turned(turn, _product(spread, turn[0])), others[0], (others[0], 0.0, 0.0))
+    y = along(turned(turn, _product(spread, turn[1])), others[1], (0.0, others[1], 0.0))
+    z = along(turned(turn, _product(spread, turn[2])), others[2], (0.0, 0.0, others[2]))
+    normal = turned((cross(y, z), cross(z, x), cross(x, y)), centre)
+    normal = times(1 / (norm(normal) + 1e-300), normal)
+    reaches = norm(_product(others, normal)) + norm(_product(own, unturned(turn, normal)))
+    return normal, dot(normal, centre) - reaches
+
+
+@inlined
+def _semi_axes(bodies: Bodies, stone: int) -> Vector:
+    radius, factors = bodies.ellipsoids[stone], row(bodies.squeeze, stone)
+    return radius / factors[0], radius / factors[1], radius / factors[2]
 
 
 @inner

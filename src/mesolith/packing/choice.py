@@ -8,7 +8,9 @@ import numpy as np
 
 from mesolith.errors import MesolithError
 from mesolith.models.base import ShapeModel
+from mesolith.models.solid.model import SolidModel
 from mesolith.shapes.layout import lying
+from mesolith.shapes.spheres import DETAILS
 from mesolith.shapes.stones import Stones
 from mesolith.specimens.grading import Grading
 
@@ -16,9 +18,15 @@ MOST_STONES = {2: 1_000_000, 3: 200_000}
 MOST_VERTICES = 150_000_000
 
 # The area or volume of a typical stone of size 1, until some have been drawn.
-_TYPICAL_AMOUNT = {2: 1.05, 3: 0.6}
+_TYPICAL_AMOUNT = {2: 1.08, 3: 0.6}
+# A stone is large from this many times the smallest size, or from this size.
+_LARGE, _LARGE_MM = 1.5, 7.0
+_LEAST_DETAIL = 162
 _STEPS = 2**13
 _BLOCK = 4096
+# Keeps sizes off the sieves, where rounding would decide what passes.
+_INSET = 1.001
+_FEWEST = 4
 
 
 @dataclass(frozen=True)
@@ -34,15 +42,19 @@ class Source:
         assert isinstance(self.shapes, Stones)
         return lying(self.shapes).scaled(1 / self.shapes.sizes)
 
-    def draw(self, sizes: np.ndarray, rng: np.random.Generator) -> Stones:
-        """Stones of size 1 along their axes, with the detail that suits about these sizes."""
+    def draw(self, count: int, large: int, rng: np.random.Generator) -> Stones:
+        """Stones of size 1 along their axes. In 3D, all but the first ``large`` get less detail."""
         if isinstance(self.shapes, ShapeModel):
-            stones = lying(self.shapes.sample(len(sizes), sizes=sizes, rng=rng)).scaled(1 / sizes)
+            batches = [(self.shapes, count)]
+            if isinstance(self.shapes, SolidModel) and self.shapes.vertices > _LEAST_DETAIL:
+                coarser = self.shapes.at_detail(DETAILS[DETAILS.index(self.shapes.vertices) - 1])
+                batches = [(self.shapes, large), (coarser, count - large)]
+            stones = Stones.concatenate([lying(m.sample(n, rng=rng)) for m, n in batches if n])
         else:
             # Like cards from a deck: no shape comes twice before all have come once.
-            decks = range(-(-len(sizes) // len(self.shapes)))
+            decks = range(-(-count // len(self.shapes)))
             picks = np.concatenate([rng.permutation(len(self.shapes)) for _ in decks])
-            stones = self._library[picks[: len(sizes)]]
+            stones = self._library[picks[:count]]
         bare = replace(stones, unit="mm", view="section", properties={}, metadata={})
         return replace(bare, attachments={})
 
@@ -66,7 +78,8 @@ def choose(
     and ``source``.
 
     Each takes the size that the curve has at the middle of its own step, so the curve is met to
-    half a stone. Shapes are drawn with no regard to size, and none is refused.
+    half a stone, and exactly at its sieves.
+    Shapes are drawn with no regard to size, and none is refused.
     """
     dimension = sources[0].shapes.dimension
     curve, counts = _steps(grading, amount, dimension)
@@ -81,27 +94,25 @@ def choose(
         pools = []
         for source, share in zip(sources, shares / shares.sum(), strict=True):
             ahead = done + np.arange(int(count * share) + 2) * typical / share
-            pools.append(source.draw(np.interp(ahead, counts, curve), rng))
+            large = np.interp(ahead, counts, curve) > min(_LARGE * grading.smallest, _LARGE_MM)
+            pools.append(source.draw(len(ahead), int(large.sum()), rng))
         pool = Stones.concatenate(pools)
         typical = pool.amounts.mean()
         _check_limit(counts[-1] / typical * pool.vertex_counts.mean(), MOST_VERTICES, "vertices")
         origins = np.repeat(np.arange(len(sources)), [len(own) for own in pools])
-        picks, sizes, finished = _walk(pool, origins, curve, amount, owed)
+        picks, taken_sizes, finished = _walk(pool, origins, curve, amount, owed)
         names = np.array([source.name for source in sources])[origins]
         taken = pool.with_properties(source=names, amount=pool.amounts)[picks]
-        blocks.append(taken.with_properties(size=sizes))
+        blocks.append(taken.with_properties(size=taken_sizes))
 
     unit_amounts = np.concatenate([block.properties.pop("amount") for block in blocks])
     rough = np.concatenate([block.properties["size"] for block in blocks])
-    for _ in range(6):
-        # The last stone never fits exactly. Its remainder is spread over all sizes.
-        factor = (amount / np.sum(unit_amounts * rough**dimension)) ** (1 / dimension)
-        rough = np.clip(rough * factor, grading.smallest, grading.largest)
-    parts = np.split(rough, np.cumsum([len(block) for block in blocks])[:-1])
+    sizes = _closed(rough, unit_amounts, grading, amount, dimension)
+    parts = np.split(sizes, np.cumsum([len(block) for block in blocks])[:-1])
     for block, part in zip(blocks, parts, strict=True):
         block.vertices[:] *= block.per_vertex(part)[:, None]
     return Stones.concatenate(blocks).with_properties(
-        size=rough, amount=unit_amounts * rough**dimension
+        size=sizes, amount=unit_amounts * sizes**dimension
     )
 
 
@@ -117,13 +128,13 @@ def _walk(
     at_start = list(owed)
     picks: list[int] = []
     sizes: list[float] = []
+    size = curve.item(0)
     while True:
         left = sum(owed)
         source = max(range(len(owed)), key=lambda k: owed[k] / max(at_start[k], 1e-300))
         if (pick := next(queues[source], None)) is None:
             return picks, sizes, False
-        size = 0.0
-        for _ in range(3):
+        for _ in range(2):
             middle = 1 - (left - min(amounts[pick] * size**dimension, left) / 2) / total
             size = curve.item(min(max(int(middle * _STEPS), 0), _STEPS - 1))
         size = max(min(size, (max(left, 0) / amounts[pick]) ** (1 / dimension)), curve.item(-1))
@@ -133,6 +144,32 @@ def _walk(
         picks.append(pick)
         sizes.append(size)
         owed[source] -= amount
+
+
+def _closed(
+    sizes: np.ndarray, unit_amounts: np.ndarray, grading: Grading, total: float, dimension: int
+) -> np.ndarray:
+    """The sizes, adjusted so that each sieve holds back exactly its amount.
+
+    The last stone on a sieve never fits exactly, so its remainder is spread over the others.
+    """
+    sieves = np.clip(grading.test_sieves, grading.smallest, None)
+    if len(sieves) < 2:
+        return sizes
+    # Too few stones could not take up a remainder, so their sieve joins the next.
+    kept, above = [sieves[-1]], 0
+    for sieve in sieves[-2:0:-1]:
+        if above + _FEWEST <= (coarser := np.count_nonzero(sizes > sieve)) <= len(sizes) - _FEWEST:
+            kept, above = [sieve, *kept], coarser
+    for bounds in (np.array([sieves[0], *kept]), sieves[[0, -1]]):
+        wanted = total / 100 * np.diff(grading.passing(bounds[1:]), prepend=0)
+        on = np.searchsorted(bounds[1:-1], sizes)
+        inset = np.minimum(_INSET, (bounds[1:] / bounds[:-1]) ** 0.25)
+        low, high = (bounds[:-1] * inset)[on], (bounds[1:] / inset)[on]
+        for _ in range(12):
+            held = np.bincount(on, unit_amounts * sizes**dimension, len(wanted))
+            sizes = np.clip(sizes * (wanted[on] / held[on]) ** (1 / dimension), low, high)
+    return sizes
 
 
 def _check_limit(count: float, most: int, what: str) -> None:

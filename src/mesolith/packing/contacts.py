@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mesolith.packing.bodies import ROW, Bodies, surface, surface_distances
+from mesolith.packing.bodies import ROW, Bodies, Pose, facing, surface, surface_distances
 from mesolith.specimens.vectors import (
     Matrix,
     Vector,
@@ -29,9 +29,9 @@ WALL = -1
 REMEMBERED = 32
 # Far from a stone its table can overstate the distance, where a bump stands beside the ray.
 _TRUST = 0.8
-FORCE, TORQUE, ENERGY, DISTANCE = 0, 3, 6, 7
-
-Pose = tuple[Matrix, Vector]
+# The columns of the results: the energy's gradient by the prober's place and turn, the energy,
+# the least distance of a close probe, and the two stones' travel at the time.
+FORCE, TORQUE, ENERGY, DISTANCE, TRAVEL = 0, 3, 6, 7, 8
 
 
 class Poses(NamedTuple):
@@ -49,7 +49,7 @@ class Contacts(NamedTuple):
     close: np.ndarray  # (m, REMEMBERED) the probes that were near at the last scan
     counts: np.ndarray  # (m,) how many
     expiry: np.ndarray  # (m,) the two stones' travel at which other probes may have come near
-    results: np.ndarray  # (m, 8) gradient by the prober's place and turn, energy, least distance
+    results: np.ndarray  # (m, 9)
 
 
 class Scratch(NamedTuple):
@@ -84,7 +84,7 @@ def _measure(
 ) -> None:
     """Turn the points staged in ``work`` into their distances from the target."""
     if target != WALL:
-        surface_distances(bodies, target, pose[0], pose[1], work, count)
+        surface_distances(bodies, target, pose, work, count)
         return
     for k in range(count):
         point = np.float64(work[k]), np.float64(work[ROW + k]), np.float64(work[2 * ROW + k])
@@ -107,9 +107,10 @@ def scan(
     distance that all others exceed.
     """
     trust = 1.0 if target == WALL else _TRUST
-    rest = trust * _distance(bodies, walls, target, pose[1])[0] - bodies.radii[stone]
-    if rest > horizon:
-        return 0, rest
+    if target != WALL:
+        rest = facing(bodies, stone, target, pose)[1]
+        if rest > horizon:
+            return 0, rest
     patches, work = bodies.patches[stone], scratch.work
     each = (bodies.starts[stone + 1] - bodies.starts[stone]) // len(patches)
     for patch in range(len(patches)):
@@ -206,15 +207,16 @@ def evaluate(
     scale: float,
     scratch: Scratch,
 ) -> None:
-    """Fill rows of the results, with every stone at ``scale`` times its size."""
+    """Fill rows of the results, with every stone and gap at ``scale`` times its size."""
     results = contacts.results
     for k in range(start, stop):
         stone, target = contacts.pairs[k, 0], contacts.pairs[k, 1]
         travel = poses.travel[stone] + (0.0 if target == WALL else poses.travel[target])
         count, close = np.int64(contacts.counts[k]), contacts.close[k]
         stale = travel >= contacts.expiry[k]
-        if count == 0 and not stale:
+        if not stale and (count == 0 or travel == results[k, TRAVEL]):
             continue
+        results[k, TRAVEL] = travel
         turn, centre = matrix(poses.turns, stone), row(poses.centres, stone)
         # Stones are met in the target's own units, walls in the specimen's.
         if target == WALL:
@@ -225,7 +227,7 @@ def evaluate(
             origin = along(row(poses.centres, target), 1.0, row(contacts.shifts, k))
             turn, centre = seen_by(frame, origin, turn, centre)
             centre = times(1 / scale, centre)
-        pose, margin, rest = (turn, centre), contacts.margins[k] / unit, 0.0
+        pose, margin, rest = (turn, centre), contacts.margins[k], 0.0
         if stale:
             count, rest = scan(bodies, walls, stone, target, pose, margin + skin, scratch)
         else:
@@ -243,7 +245,7 @@ def evaluate(
         )
         put(results, k, np.int64(FORCE), times(unit, turned(frame, force)))
         put(results, k, np.int64(TORQUE), times(unit * unit, turned(frame, torque)))
-        results[k, ENERGY], results[k, DISTANCE] = unit * unit * energy, unit * least
+        results[k, ENERGY], results[k, DISTANCE] = unit * unit * energy, least
 
 
 @lean
@@ -278,15 +280,22 @@ def add_up(
 
 
 @lean
-def move(poses: Poses, radii: np.ndarray, steps: np.ndarray, longest: np.ndarray) -> None:
-    """Shift and turn each stone by a row of the (n, 6) ``steps``, which is first cut to length."""
+def move(
+    poses: Poses, radii: np.ndarray, steps: np.ndarray, shortest: np.ndarray, longest: np.ndarray
+) -> None:
+    """Shift and turn each stone by a row of the (n, 6) ``steps``, which is first cut to length.
+
+    Too short a step is not taken, which lets the contacts of stones at rest keep their results.
+    """
     turns = poses.turns
     for stone in range(len(steps)):
         shift, spin = row(steps, stone), (steps[stone, 3], steps[stone, 4], steps[stone, 5])
         length = norm(shift) + radii[stone] * norm(spin)
-        share = min(1.0, longest[stone] / (length + 1e-300))
+        share = min(1.0, longest[stone] / length) if length > shortest[stone] else 0.0
         for k in range(6):
             steps[stone, k] *= share
+        if share == 0:
+            continue
         poses.travel[stone] += share * length
         put(poses.centres, stone, np.int64(0), along(row(poses.centres, stone), share, shift))
         # Cayley's formula gives an exact rotation with no sine.

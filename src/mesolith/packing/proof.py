@@ -6,10 +6,11 @@ import numpy as np
 
 from mesolith.compiled import in_parallel
 from mesolith.packing.assembly import Assembly
-from mesolith.packing.contacts import Poses
+from mesolith.packing.bodies import Bodies, facing
+from mesolith.packing.contacts import Poses, seen_by
 from mesolith.shapes.stones import Stones
 from mesolith.specimens.distances import Skins, distances
-from mesolith.specimens.vectors import along, lean, matrix, row, turned
+from mesolith.specimens.vectors import along, lean, matrix, put, row, turned
 from mesolith.specimens.walls import covers
 
 # Shares of the tables' spacing: how far past the gap a test looks, and by how much a table's
@@ -63,8 +64,9 @@ class Proof:
         assembly, mould = self._assembly, self._assembly.mould
         paired = np.count_nonzero(rows < assembly.paired)
         pairs, shifts = assembly.contacts.pairs[rows], assembly.contacts.shifts[rows[:paired]]
-        normals, clear = _between_hulls(assembly, pairs[:paired], shifts)
-        found, near = np.append(clear, reach[paired:]), np.flatnonzero(clear < reach[:paired])
+        normals, found = np.empty((paired, 3)), reach.copy()
+        _slabs(assembly.bodies, assembly.poses, pairs, shifts, normals, found)
+        near = np.flatnonzero(found < reach)
         skins = Skins.of(stones)
         found[near] = distances(skins, skins, pairs[near], shifts[near], normals[near], reach[near])
         found[paired:] = covers(stones, pairs[paired:, 0].copy(), mould.domain, mould.walls)
@@ -88,22 +90,23 @@ class Proof:
         return np.unique(smaller[totals > 0.5 * assembly.radii[smaller]])
 
 
-def _between_hulls(
-    assembly: Assembly, pairs: np.ndarray, shifts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The direction in which each pair's ellipsoids face, and a lower bound on its distance."""
-    poses, bodies = assembly.poses, assembly.bodies
-    axes = poses.turns * (bodies.ellipsoids[:, None] / bodies.squeeze)[:, None]
-    shapes = np.einsum("nik,njk->nij", axes, axes)
-    apart = poses.centres[pairs[:, 1]] + shifts - poses.centres[pairs[:, 0]]
-    first, second = shapes[pairs[:, 0]], shapes[pairs[:, 1]]
-    radii = assembly.radii[pairs][:, :, None, None]
-    x, y, z = (first / radii[:, 0] + second / radii[:, 1]).transpose(1, 0, 2)
-    normals = np.cross(y, z) * apart[:, :1] + np.cross(z, x) * apart[:, 1:2]
-    normals += np.cross(x, y) * apart[:, 2:]
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
-    reaches = (np.sqrt(np.einsum("ni,nij,nj->n", normals, s, normals)) for s in (first, second))
-    return normals, np.einsum("ni,ni->n", normals, apart) - sum(reaches)
+@lean
+def _slabs(
+    bodies: Bodies,
+    poses: Poses,
+    pairs: np.ndarray,
+    shifts: np.ndarray,
+    normals: np.ndarray,
+    widths: np.ndarray,
+) -> None:
+    """The empty slab between the ellipsoids of each of the first pairs: see `facing`."""
+    for k in range(len(shifts)):
+        first, second = pairs[k, 0], pairs[k, 1]
+        frame, centre = matrix(poses.turns, first), row(poses.centres, second)
+        centre = along(centre, 1.0, row(shifts, k))
+        pose = seen_by(frame, row(poses.centres, first), matrix(poses.turns, second), centre)
+        normal, widths[k] = facing(bodies, second, first, pose)
+        put(normals, k, np.int64(0), turned(frame, normal))
 
 
 @lean

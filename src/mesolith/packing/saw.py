@@ -37,6 +37,9 @@ class Saw:
         self._allowed = np.full(len(self._weights), _CURVE_TOLERANCE * self._share * solid.sum())
         tolerance = _TOLERANCE if "sawn" in self._domain.edges else _NOTCH_TOLERANCE
         self._allowed[:2] = tolerance * self._domain.amount
+        if is_pore.any():
+            pores = self._share * self._weights[1].sum()
+            self._allowed[1] = min(self._allowed[1], max(0.03 * pores, self._weights[1].max()))
         self._correction, self._excess = np.zeros((2, len(self._weights)))
         # So that each term is about as stiff as one contact.
         length = self._domain.amount ** (1 / stones.dimension)

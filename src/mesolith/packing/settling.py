@@ -13,8 +13,8 @@ from mesolith.shapes.stones import Stones
 # The shares of the stones' amount after which those poured so far are pushed apart.
 _LAYERS = (0.5, 0.75, 0.9)
 _SAWN_LAYERS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
-# Points, climbs and orientations that a search for a void tries.
-_QUICK_SEARCH, _SEARCH, _LONG_SEARCH = (30, 10, 6), (300, 30, 20), (3000, 60, 40)
+# The voids, points, climbs and orientations that a search tries: see `Search`.
+_QUICK_SEARCH, _SEARCH, _LONG_SEARCH = (1, 60, 12, 8), (12, 150, 15, 16), (6, 800, 40, 24)
 # A wide cushion ends the work early. It is given up, by halves, where there is no room for it.
 _FIRST_CUSHION, _LAST_CUSHION = {2: 0.3, 3: 0.16}, 0.012
 # Steps between two decisions, and how many such rounds may pass with no progress.
@@ -27,9 +27,11 @@ def pour(assembly: Assembly) -> None:
     """Place every stone, so that the finer ones go into the voids between the coarser."""
     stones = assembly.stones
     assembly.cushion = _FIRST_CUSHION[stones.dimension]
-    amounts = np.cumsum(assembly.amounts[~stones.properties["pore"]])
-    layers = np.multiply(_SAWN_LAYERS if assembly.saw else _LAYERS, amounts[-1])
-    for end in np.unique([*np.searchsorted(amounts, layers) + 1, len(amounts), len(stones)]):
+    amounts = np.cumsum(assembly.amounts)
+    # Pores finer than all stones come last, as they must not take the stones' places.
+    last_stone = np.flatnonzero(~stones.properties["pore"])[-1]
+    layers = np.multiply(_SAWN_LAYERS if assembly.saw else _LAYERS, amounts[last_stone])
+    for end in np.unique([*np.searchsorted(amounts, layers) + 1, last_stone + 1, len(stones)]):
         assembly.place(np.arange(assembly.count, end), *_QUICK_SEARCH)
         for _ in range(8):
             steps = _ROUND if assembly.saw else 10
@@ -46,6 +48,7 @@ def settle(assembly: Assembly, iterations: int) -> Stones | None:
         if assembly.iterations > iterations:
             break
         tolerance = max(assembly.cushion, _LAST_CUSHION) / 2
+        before = assembly.depths
         if assembly.relax(_ROUND, tolerance):
             rows, found = proof.faults()
             if not len(rows):
@@ -62,9 +65,10 @@ def settle(assembly: Assembly, iterations: int) -> Stones | None:
             break
         if kept > 0.5 and saw and not saw.met:
             saw.relent()
-        if len(locked := _locked(assembly)):
+        hooked = _hooked(assembly, before, tolerance)
+        if len(locked := np.union1d(_locked(assembly), hooked)):
             assembly.place(locked, *_SEARCH)
-        if kept > 0.5 and assembly.cushion > _LAST_CUSHION:
+        if kept > 0.5 and not len(hooked) and assembly.cushion > _LAST_CUSHION:
             assembly.cushion /= 2
             assembly.set_margins()
         elif kept > 0.7 and not len(locked):
@@ -101,6 +105,15 @@ def _locked(assembly: Assembly) -> np.ndarray:
     return np.unique(
         smaller[depths > max(_LOCKED, 6 * _strain(assembly)) * assembly.sizes[smaller]]
     )
+
+
+def _hooked(assembly: Assembly, before: np.ndarray, tolerance: float) -> np.ndarray:
+    """The smaller stone of each pair that is as deep as a round before, while the rest is loose."""
+    contacts, depths = assembly.contacts, assembly.depths
+    limit = max(tolerance, 10 * np.quantile(depths / assembly.spacing, 0.9)) * assembly.spacing
+    limit[np.abs(depths - before) > 0.25 * before] = np.inf
+    smaller = contacts.pairs.max(axis=1)
+    return np.unique(smaller[contacts.margins - contacts.results[:, DISTANCE] > limit[smaller]])
 
 
 def _squeezed(assembly: Assembly) -> np.ndarray:

@@ -28,7 +28,8 @@ from mesolith.specimens.walls import Walls, wall_distance
 class Search(NamedTuple):
     """How hard to look for a place, and the search's working memory."""
 
-    points: int  # random points tried for each stone
+    voids: int  # voids tried for each stone
+    points: int  # random points tried to find one
     climbs: int  # steps that then seek the middle of the best one's void
     tries: int  # orientations tried there
     gap: float
@@ -60,14 +61,14 @@ def _room(
     search: Search,
     point: Vector,
     to_beat: float,
-    enough: float,
+    radius: float,
 ) -> tuple[float, Vector]:
-    """A point's distance to the nearest surface, up to ``enough``, and the way from that surface.
+    """A point's distance to the nearest surface, up to what a stone needs, and the way out.
 
     It gives up as soon as the distance is below ``to_beat``.
     """
     best, away = wall_distance(walls, point)
-    best = min(best - search.cover + search.gap, enough)
+    best = min(best - search.cover, radius) + search.gap
     # Most points lie in a stone, which the point's own cell shows.
     for wide in range(2):
         reach = max(best, 0.0) * wide
@@ -114,40 +115,50 @@ def _overlap(
     return energy
 
 
+@inner
+def _void(
+    bodies: Bodies, walls: Walls, poses: Poses, cells: Cells, search: Search, radius: float
+) -> Vector:
+    """The first point found with room for a ball of that radius, or else the roomiest."""
+    state, extent = search.state, search.extent
+    best, centre, away = -np.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    for attempt in range(search.points + search.climbs):
+        x, y, z = _uniform(state), _uniform(state), _uniform(state)
+        if attempt < search.points:
+            point = (x * extent[0], y * extent[1], z * extent[2])
+            point = along(point, 1.0, (cells.origin[0], cells.origin[1], cells.origin[2]))
+        else:
+            stride = 0.6 * radius * (1 - (attempt - search.points) / search.climbs)
+            sideways = (x - 0.5, y - 0.5, 0.0 if bodies.flat else z - 0.5)
+            point = along(centre, stride, along(sideways, 0.4, away))
+        room, direction = _room(bodies, walls, poses, cells, search, point, best, radius)
+        if room > best:
+            best, centre, away = room, point, direction
+            if best >= radius + search.gap:
+                break
+    return centre
+
+
 @lean
 def place(
     bodies: Bodies, walls: Walls, poses: Poses, cells: Cells, search: Search, which: np.ndarray
 ) -> None:
     """Give the stones numbered ``which`` a pose among those in ``cells``, and enter them there."""
-    state, extent = search.state, search.extent
+    found, images = search.found, search.images
     for stone in which:
-        radius = bodies.radii[stone]
-        enough = radius + search.gap
-        best, centre, away = -np.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
-        for attempt in range(search.points + search.climbs):
-            x, y, z = _uniform(state), _uniform(state), _uniform(state)
-            if attempt < search.points:
-                point = (x * extent[0], y * extent[1], z * extent[2])
-                point = along(point, 1.0, (cells.origin[0], cells.origin[1], cells.origin[2]))
-            else:
-                stride = 0.6 * radius * (1 - (attempt - search.points) / search.climbs)
-                sideways = (x - 0.5, y - 0.5, 0.0 if bodies.flat else z - 0.5)
-                point = along(centre, stride, along(sideways, 0.4, away))
-            room, direction = _room(bodies, walls, poses, cells, search, point, best, enough)
-            if room > best:
-                best, centre, away = room, point, direction
-                if best >= enough:
-                    break
-        neighbours = visit(cells, centre, enough, np.int64(-1), search.found, search.images)
-        least = np.inf
-        for _ in range(search.tries):
-            turn = matrix(search.turns, int(_uniform(state) * len(search.turns)))
-            energy = _overlap(bodies, walls, poses, search, stone, turn, centre, neighbours, least)
+        radius, least = bodies.radii[stone], np.inf
+        centre, near = (0.0, 0.0, 0.0), np.int64(0)
+        for attempt in range(search.voids * search.tries):
+            if attempt % search.tries == 0:
+                centre = _void(bodies, walls, poses, cells, search, radius)
+                near = visit(cells, centre, radius + search.gap, np.int64(-1), found, images)
+            turn = matrix(search.turns, int(_uniform(search.state) * len(search.turns)))
+            energy = _overlap(bodies, walls, poses, search, stone, turn, centre, near, least)
             if energy < least:
                 least = energy
+                put(poses.centres, stone, np.int64(0), centre)
                 for k in range(3):
                     put(poses.turns[stone], k, np.int64(0), turn[k])
                 if least == 0:
                     break
-        put(poses.centres, stone, np.int64(0), centre)
-        visit(cells, centre, radius, stone, search.found, search.images)
+        visit(cells, row(poses.centres, stone), radius, stone, found, images)

@@ -36,7 +36,7 @@ def picture(specimen: Specimen) -> Figure:
         tall = np.clip(8.8 * height / width + 0.9, 2.2, 9.6)
         figure, axes = panels(height=tall, width=float(np.clip(9.6 * width / height + 0.6, 3, 9.6)))
         figure.set_dpi(130 if len(specimen.stones) < 3000 else 260)
-        _draw_flat(axes[0], specimen, sources, "xy")
+        draw_section(axes[0], specimen)
     else:
         figure, axes = panels(2, 2, height=9.4)
         _draw_view(axes[0], specimen, sources)
@@ -48,6 +48,15 @@ def picture(specimen: Specimen) -> Figure:
         for text in legend.get_texts():
             text.set_parse_math(False)
     return figure
+
+
+def draw_section(axes: Axes, specimen: Specimen) -> None:
+    """Draw a 2D specimen, or a 3D one's middle cut across z."""
+    sources = list(specimen.source_shares)
+    if specimen.dimension == 2:
+        _draw_flat(axes, specimen, sources, "xy")
+    else:
+        _draw_cut(axes, specimen, "z", sources)
 
 
 def _colours(stones: Stones, sources: list[str]) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mesolith.display import Shown
 from mesolith.errors import MesolithError
 from mesolith.specimens.domain import positive
 
@@ -42,7 +43,7 @@ def standard_name(text: str) -> str | None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grading:
+class Grading(Shown):
     """A mix's sieve curve, straight between sieves on a logarithmic size axis.
 
     Attributes
@@ -178,6 +179,19 @@ class Grading:
         coarser = ((1 + ratios / 2) * np.sqrt(1 - ratios)).mean(axis=1) * self.modelled_share
         name = f"section of {self.name}"
         return replace(self, sieves=sieves, percent=100 - 100 * coarser, cutoff=smallest, name=name)
+
+    def summary(self) -> dict[str, Any]:
+        """The modelled part of the curve."""
+        sizes = self.test_sieves
+        facts = {
+            "grading": self.name,
+            "cutoff_mm": self.cutoff,
+            "share_of_mix": self.modelled_share,
+        }
+        return facts | {
+            "sieve_mm": sizes.round(2).tolist(),
+            "passing": self.passing(sizes).round(2).tolist(),
+        }
 
     def __repr__(self) -> str:
         return f"<Grading: {self.name}, modelled from {self.cutoff:g} to {self.largest:g} mm>"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mesolith.display import Shown
 from mesolith.errors import reading
 from mesolith.shapes.moments import covariances, normalised_moments
 from mesolith.shapes.stones import Stones
@@ -24,7 +25,7 @@ _SIZE_SLACK = 1.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Specimen:
+class Specimen(Shown):
     """Stones and air voids in a domain, in mm. Every figure is measured on this geometry.
 
     Attributes

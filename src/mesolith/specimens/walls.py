@@ -10,7 +10,7 @@ from mesolith.compiled import in_parallel
 from mesolith.shapes.stones import Stones, offsets_of
 from mesolith.specimens.distances import Skins, distances
 from mesolith.specimens.domain import Domain
-from mesolith.specimens.vectors import Vector, along, dot, inner, lean, minus, norm, row, times
+from mesolith.specimens.vectors import Vector, along, dot, inlined, lean, minus, norm, row, times
 
 # How far beyond its bounds a domain's walls are followed, in units of its longest side.
 _BEYOND = 1000
@@ -92,7 +92,7 @@ def _bars(domain: Domain) -> np.ndarray:
     return np.reshape(rows, (-1, 7)).astype(float)
 
 
-@inner
+@inlined
 def wall_distance(walls: Walls, point: Vector) -> tuple[float, Vector]:
     """The distance to the nearest wall or bar, negative beyond it, and its gradient."""
     frame, sides = walls.frame, walls.sides

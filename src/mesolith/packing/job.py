@@ -24,8 +24,8 @@ from mesolith.specimens.specimen import Specimen
 
 # No aggregate is finer than this many mm, and no specimen shorter: such numbers are metres.
 _FINEST, _SHORTEST = 0.1, 1.0
-# Beyond this, a specimen of few stones gets a note.
-_FRACTION_TOLERANCE = 0.002
+# Beyond these, a specimen of few stones gets a note. The second is in points of percent.
+_FRACTION_TOLERANCE, _CURVE_TOLERANCE = 0.002, 5
 _ATTEMPTS = 4
 # Most mixes jam a little below this fraction, so a first try there shows where.
 _OVERFULL = {2: 0.86, 3: 0.64}
@@ -34,7 +34,7 @@ _GAIN = 0.06
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Job:
     """Everything about a specimen but its seed. `mesolith.pack` explains the fields."""
 
     sources: Sequence[Source]
@@ -99,6 +99,10 @@ class Recipe:
             )
         check_count(what, grading, share * self._mould.amount, domain.dimension)
 
+    @property
+    def source_names(self) -> tuple[str, ...]:
+        return tuple(source.name for source in self.sources)
+
     @cached_property
     def _mould(self) -> Mould:
         return Mould(self.domain, self.grading, self.gap, self.cover)
@@ -116,12 +120,7 @@ class Recipe:
             fraction = float(self.fraction)
             posed, spent = self._packed(fraction, generator)
         is_pore = posed.properties["pore"]
-        held = posed.properties["amount"][~is_pore].sum() / self._mould.amount
-        if abs(held - fraction) > _FRACTION_TOLERANCE:
-            note(
-                f"A whole number of stones of these sizes gives a fraction of {held:.4f}, not "
-                f"{fraction:g}. A larger domain or a wider range of sizes comes closer."
-            )
+        self._note_misses(fraction, *(posed.properties[k][~is_pore] for k in ("size", "amount")))
         stones = replace(posed, properties={"source": posed.properties["source"]})
         kept = np.ones(len(stones), bool)
         if self.domain.is_sawn:
@@ -136,6 +135,24 @@ class Recipe:
             self.domain, stones if kept.all() else stones[kept], pores, self.grading, asked
         )
 
+    def _note_misses(self, fraction: float, sizes: np.ndarray, amounts: np.ndarray) -> None:
+        if abs((held := amounts.sum() / self._mould.amount) - fraction) > _FRACTION_TOLERANCE:
+            note(
+                f"A whole number of stones of these sizes gives a fraction of {held:.4f}, not "
+                f"{fraction:g}. A larger domain or a wider range of sizes comes closer."
+            )
+        sieves = self.grading.test_sieves[1:-1]
+        passing = (
+            np.array([100 * amounts[sizes <= sieve].sum() for sieve in sieves]) / amounts.sum()
+        )
+        if (
+            off := np.abs(passing - self.grading.passing(sieves)).max(initial=0)
+        ) > _CURVE_TOLERANCE:
+            note(
+                f"With only {len(sizes)} stones, the sieve curve is missed by {off:.0f} points. "
+                "A larger domain or a smaller largest size comes closer."
+            )
+
     def _chosen(self, fraction: float, rng: np.random.Generator) -> Stones:
         stones = choose(self.sources, self.grading, fraction * self._mould.amount, rng)
         stones = stones.with_properties(pore=False)
@@ -146,7 +163,8 @@ class Recipe:
         else:
             air = Source("pore", spheres.from_radii(np.ones((1, 162))))
         pores = choose([air], self.pore_sizes, self.porosity * self._mould.amount, rng)
-        return Stones.concatenate([stones, pores.with_properties(pore=True)])
+        both = Stones.concatenate([stones, pores.with_properties(pore=True)])
+        return both[np.argsort(-both.properties["size"], kind="stable")]
 
     def _poured(self, stones: Stones, rng: np.random.Generator) -> Assembly:
         count = min(1000 + 4 * len(stones), 100_000)
@@ -205,9 +223,9 @@ class Recipe:
 
 
 def _unreachable(fraction: float, limit: float, spent: int) -> MesolithError:
-    reach = "A few stones find no place: they may be too long for the domain."
-    if limit < fraction:
-        reach = f"About {max(np.floor(100 * limit - 0.5), 1) / 100:.2f} can be."
+    likely = max(np.floor(100 * min(limit, fraction - 0.01) - 0.5), 1) / 100
+    proviso = "" if limit < fraction else ", unless some stones are too long for the domain"
+    reach = f"About {likely:.2f} can be{proviso}."
     return MesolithError(
         f"The fraction {fraction:.4g} cannot be reached: stones still overlap after {spent} "
         f"iterations. {reach} Ask for less, or for the fraction 'max' to get the most that can be "
