@@ -5,7 +5,7 @@
 In 2D it learns from splices of the stones in the three ``train.geojson`` sets of ../shared/data,
 and from made-up shapes; in 3D, from cement-grains/train. Each example runs through the decoder's
 steps, and the perceptron is trained on how close to the truth each step lands. It needs the torch
-extra, and about 5 minutes of one core.
+extra, and under 10 minutes of one core.
 """
 
 import argparse
@@ -55,9 +55,13 @@ class Plan(NamedTuple):
     batch: int
     steps: int
     hold_out: int
+    rate: float
 
 
-PLANS = {2: Plan(2, 6, (112, 72, 48), 16, 12_000, 192), 3: Plan(3, 6, (48, 32, 24), 2, 3000, 48)}
+PLANS = {
+    2: Plan(2, 6, (112, 72, 48), 16, 20_000, 0, 3e-3),
+    3: Plan(3, 6, (48, 32, 24), 2, 3000, 48, 4e-3),
+}
 
 
 def upright_logs(stones: Stones) -> np.ndarray:
@@ -122,7 +126,7 @@ def problems(stones: Stones) -> Arrays:
     return problem.targets._asdict() | {
         "stretch": priors.stretch_logs(problem.equations, problem.stretches),
         "truth": truth,
-        "logs": problem.equations.solve(problem.targets, priors.first_stages(problem.equations)),
+        "logs": problem.solved(priors.first_stages(problem.equations)).logs,
         "mean": np.zeros_like(truth),
         "gain": np.ones_like(truth),
     }
@@ -239,7 +243,7 @@ def fit(plan: Plan, batches: Iterator[Arrays]) -> Arrays:
         )
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 0.3)
-        rate = 4e-3 * min((done + 1) / 100, 1 - done / plan.steps)
+        rate = plan.rate * min((done + 1) / 100, 1 - done / plan.steps)
         optimiser.param_groups[0]["lr"] = rate
         optimiser.step()
         optimiser.zero_grad()

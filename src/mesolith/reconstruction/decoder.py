@@ -9,12 +9,14 @@ from mesolith.compiled import in_parallel, one_blas_thread
 from mesolith.progress import track
 from mesolith.reconstruction import bent, priors, spaces
 from mesolith.reconstruction.frames import stretches
-from mesolith.reconstruction.solver import Stage
+from mesolith.reconstruction.solver import Stage, State, Targets
 from mesolith.reconstruction.table import ORDER, MomentTable
 from mesolith.shapes.moments import normalised_moments
 from mesolith.shapes.stones import Stones
 
 _CHUNK, _BATCH = 64, 4096
+# An outline whose last step moved its log-radii by more than this, on average, gets two more.
+_RESTLESS = 1e-3
 
 Attempt = tuple[np.ndarray, np.ndarray]
 """(n, vertices, d) stones of any size, and their misfits."""
@@ -38,8 +40,10 @@ class Problem:
         rounding = 4 * np.sqrt(self.targets.noise.diagonal(axis1=1, axis2=2))
         return (np.abs(found - self.targets.values) - rounding).max(axis=1).clip(0)
 
-    def star_shaped(self, stages: list[Stage]) -> Attempt:
-        logs = self.equations.solve(self.targets, stages)
+    def solved(self, stages: list[Stage]) -> State:
+        return self.equations.solve(self.targets, stages)
+
+    def star_shaped(self, logs: np.ndarray) -> Attempt:
         stones = spaces.from_radii(spaces.vertex_radii(logs, self.table.dimension), self.stretches)
         return stones.vertices.reshape(len(stones), -1, stones.dimension), self.misfits(stones)
 
@@ -92,9 +96,9 @@ def _attempt(
     return np.concatenate(vertices), np.nan_to_num(np.concatenate(misfits), nan=np.inf)
 
 
-def usual_tolerance(table: MomentTable) -> float:
-    """A surface, and the plain outline of few moments, cannot follow a spike or a bend."""
-    return 0.01 if _may_bend(table) else 0.1
+def usual_tolerances(table: MomentTable) -> np.ndarray:
+    """(n,) Surfaces, and outlines from few or coarse moments, cannot follow a spike or a bend."""
+    return np.where(_may_bend(table) & ~table.is_coarse(), 0.01, 0.1)
 
 
 def _may_bend(table: MomentTable) -> bool:
@@ -110,19 +114,25 @@ def _retries(table: MomentTable) -> list[tuple[Callable[..., Attempt], float]]:
 
 def _usual(problem: Problem) -> Attempt:
     equations = problem.equations
-    if equations.order == 2:
-        return problem.star_shaped([])
     if equations.order < ORDER:
-        return problem.star_shaped(priors.smooth_stages(equations, np.geomspace(2, 0.1, 10)))
+        slacks = np.geomspace(2, 0.1, 10 if equations.order > 2 else 0)
+        return problem.star_shaped(problem.solved(priors.smooth_stages(equations, slacks)).logs)
     learned = priors.learned_stages(equations, problem.stretches)
-    return problem.star_shaped([*priors.first_stages(equations), *learned])
+    state = problem.solved([*priors.first_stages(equations), *learned])
+    rows = np.flatnonzero(np.abs(state.step).mean(axis=1) > _RESTLESS)
+    if len(rows) and equations.dimension == 2:
+        targets = Targets(*(part[rows] for part in problem.targets))
+        last = priors.learned_stages(equations, problem.stretches[rows])[-1]
+        state.logs[rows] = equations.solve(targets, [last, last], state.of(rows)).logs
+    return problem.star_shaped(state.logs)
 
 
 def _patient(problem: Problem, vertices: np.ndarray) -> Attempt:
     """Begin anew, with more and shorter steps."""
     careful = priors.smooth_stages(problem.equations, np.geomspace(30, 1, 5))
     learned = priors.learned_stages(problem.equations, problem.stretches)
-    return problem.star_shaped([*careful, *(stage for stage in learned for _ in range(2))])
+    twice = [stage for stage in learned for _ in range(2)]
+    return problem.star_shaped(problem.solved([*careful, *twice]).logs)
 
 
 def _freed(problem: Problem, vertices: np.ndarray) -> Attempt:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mesolith.compiled import in_parallel
 from mesolith.errors import MesolithError, listed, note
-from mesolith.reconstruction.decoder import decode, misfits_of, usual_tolerance
+from mesolith.reconstruction.decoder import decode, misfits_of, usual_tolerances
 from mesolith.reconstruction.frames import may_be_shapes
 from mesolith.reconstruction.table import MomentTable
 from mesolith.shapes.stones import Stones
@@ -46,7 +46,7 @@ def rebuild(
                 "significant digits, which blurs the stones' fine detail."
             )
         stones, misfits = decode(table)
-        limit = tolerance or usual_tolerance(table)
+        limit = tolerance or usual_tolerances(table)
     else:
         stones, drawn = network.decode(table)
         table = without(~drawn, "the network draws nothing for row {}")
@@ -54,7 +54,7 @@ def rebuild(
 
     missed = ~(misfits <= limit)
     fault = "the stone misses the moments in row {} "
-    fault += f"by up to {misfits.max():.2g} (the tolerance is {limit:g})"
+    fault += f"by up to {misfits.max():.2g} (the tolerance is {np.min(limit):g})"
     if network is not None and tolerance is None:
         # The network's output is left as it comes, unless a tolerance is asked for.
         if missed.any():

@@ -38,6 +38,18 @@ class Prior(NamedTuple):
     slack: float
 
 
+class State(NamedTuple):
+    """(n, directions) log-radii, and the step and the prior that led to them."""
+
+    logs: np.ndarray
+    step: np.ndarray
+    prior: Prior
+
+    def of(self, rows: np.ndarray) -> "State":
+        prior = self.prior._replace(mean=self.prior.mean[rows], gain=self.prior.gain[rows])
+        return State(self.logs[rows], self.step[rows], prior)
+
+
 Stage = Callable[[np.ndarray, Prior], Prior]
 """From the log-radii so far and the last step's prior to the prior of the next step."""
 
@@ -118,14 +130,15 @@ class Equations:
         shape = (count, len(self.directions))
         return Prior(np.zeros(shape), np.ones(shape), self.spread, slack)
 
-    def solve(self, targets: Targets, stages: Iterable[Stage]) -> np.ndarray:
-        """(n, m) log-radii, by one step per stage from the ball."""
-        prior = self.smooth_prior(len(targets.values), 1)
-        logs = prior.mean
+    def solve(self, targets: Targets, stages: Iterable[Stage], start: State | None = None) -> State:
+        """One step per stage, from ``start`` or from the ball."""
+        ball = self.smooth_prior(len(targets.values), 1)
+        state = start or State(ball.mean, ball.mean, ball)
         for stage in stages:
-            prior = stage(logs, prior)
-            logs = logs + self._step(targets, logs, prior)
-        return logs
+            prior = stage(state.logs, state.prior)
+            step = self._step(targets, state.logs, prior)
+            state = State(state.logs + step, step, prior)
+        return state
 
     def _step(self, targets: Targets, logs: np.ndarray, prior: Prior) -> np.ndarray:
         count, harmonics, to_mean = len(logs), self.basis.shape[1], prior.mean - logs
