@@ -13,9 +13,10 @@ reaction = runpy.run_path(Path(__file__).parents[1] / "examples" / "calculix.py"
 
 YOUNG = 25_000
 DECKS = {
-    "quadratic tetrahedra (default)": {},
-    "linear tetrahedra": {"order": 1},
-    "voxels of 0.6 mm": {"voxel_size": 0.6},
+    "C3D10, 2.5 mm": {"element_size": 2.5},
+    "C3D4, 2.5 mm": {"element_size": 2.5, "order": 1},
+    "C3D8R, 0.81 mm": {"voxel_size": 0.81},
+    "C3D8, 0.81 mm": {"voxel_size": 0.81, "element_type": "C3D8"},
 }
 
 
@@ -33,13 +34,13 @@ def mori_tanaka(share: float, contrast: float) -> float:
 
 def main() -> None:
     square = ml.pack("crushed", ml.Box(50, 50), ml.Grading.fuller(2.36, 12), 0.5, rng=1)
-    cube = ml.pack("crushed", ml.Box(14, 14, 14), ml.Grading.fuller(4, 7), 0.25, gap=0.6, rng=1)
-    jobs = [("triangles", square, {}), *((name, cube, deck) for name, deck in DECKS.items())]
+    cube = ml.pack("crushed", ml.Box(12, 12, 12), ml.Grading.fuller(4, 6), 0.2, gap=0.6, rng=1)
+    jobs = [("CPS3", square, {}), *((name, cube, deck) for name, deck in DECKS.items())]
     for name, specimen, options in jobs:
         error = modulus(specimen, 1, **options) / YOUNG - 1
         shares, moduli = [1 - specimen.fraction, specimen.fraction], np.array([1, 2.8]) * YOUNG
         print(
-            f"{name:31} one material: error {abs(error):.0e}; two: Reuss, found, Voigt "
+            f"{name:15} one material: error {abs(error):.0e}; two: Reuss, found, Voigt "
             f"{1 / (1 / moduli @ shares):.0f}, {modulus(specimen, 2.8, **options):.0f}, "
             f"{moduli @ shares:.0f} MPa"
         )
@@ -50,7 +51,7 @@ def main() -> None:
             (modulus(cube, 10, **options) - YOUNG) / (mori_tanaka(cube.fraction, 10) - YOUNG)
             for cube in cubes
         ]
-        print(f"{name:31} rise over Mori-Tanaka's: {np.round(rises, 3)}")
+        print(f"{name:15} rise over Mori-Tanaka's: {np.round(rises, 3)}")
 
 
 if __name__ == "__main__":

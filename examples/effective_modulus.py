@@ -12,7 +12,7 @@ from calculix import reaction
 
 import mesolith as ml
 
-FRACTION, SIZES = 0.45, (20, 35, 60)
+FRACTION, SIZES = 0.45, (18, 27, 40)
 YOUNG, POISSON = {"mortar": 25_000, "aggregate": 70_000}, 0.2
 
 
@@ -22,7 +22,9 @@ def modulus(shapes: str, size: float, seed: int, folder: Path) -> float:
     specimen = ml.pack(shapes, domain, grading, FRACTION, gap=0.4, rng=seed)
     materials = {name: {"young": young, "poisson": POISSON} for name, young in YOUNG.items()}
     deck = folder / "square.inp"
-    facts = ml.write(deck, specimen, element_size=1.5, load="periodic", materials=materials)
+    # Linear triangles would add 1% of stiffness, which is more than the shape does.
+    mesh = ml.mesh(specimen, element_size=3, order=2)
+    facts = ml.write(deck, mesh, load="periodic", materials=materials)
     return reaction(deck)[1] * facts["modulus_per_reaction"]
 
 
@@ -40,7 +42,7 @@ def hashin_shtrikman(matrix: int) -> float:
     return 4 * k * g / (k + g)
 
 
-def main(folder: Path, seeds: int = 5) -> dict[str, np.ndarray]:
+def main(folder: Path, seeds: int = 6) -> dict[str, np.ndarray]:
     """(sizes, seeds) moduli in MPa for each kind of stone."""
     figure, axes = plt.subplots(figsize=(6.5, 4), layout="constrained")
     found = {}

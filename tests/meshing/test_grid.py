@@ -154,6 +154,7 @@ def test_the_mesh_has_a_cell_on_each_voxel(name, pores):
 def test_the_default_size_is_round_and_resolves_the_stones():
     voxels = grid(ball((10, 10, 10), 2.5, Box(20, 20, 20)))
     assert voxels.shape == (40, 40, 40)
+    assert grid(ball((10, 10, 10), 2.5, Box(20, 20, 20)), itz=0.4).shape == (50, 50, 50)
 
 
 def test_what_changes_is_said():

@@ -68,7 +68,7 @@ def circles(centres, radius):
         ("cube", {"element_size": 4, "itz": 0.1}),
         ("cube", {"element_size": 2.5, "itz": 0.1, "order": 1}),
         ("cube", {"voxel_size": 1, "axis": "x"}),
-        ("cube", {"voxel_size": 1, "element_type": "C3D8R"}),
+        ("cube", {"voxel_size": 1, "element_type": "C3D8"}),
         ("cell", {"element_size": 2.5, "load": "periodic", "element_type": "C3D4"}),
         ("cell", {"voxel_size": 1, "load": "periodic", "axis": "y"}),
         ("cylinder", {"element_size": 2.5, "order": 1}),

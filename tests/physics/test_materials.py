@@ -35,6 +35,7 @@ def test_a_file_overrides_only_what_it_names(tmp_path, text):
     ("text", "words"),
     [
         ("[motar]\nyoung = 1e4", r"motar is no table.*\[mortar\]"),
+        ("", "names no material"),
         ("young = 1e4", "no table"),
         ("[mortar]\nmodulus = 1e4", "modulus is unknown. Use young"),
         ("[mortar]\nyoung = 3e10", "in MPa"),

@@ -65,7 +65,7 @@ _FORMATS = {
     ".npz": _Format(Specimen, "api.export:_save"),
 }
 # Each can be turned into those after it.
-_STAGES = [Specimen, Grid, Mesh]
+_STAGES: list[type] = [Specimen, Grid, Mesh]
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,12 @@ ELEMENT_TYPES = {
     "tetra10": ("C3D10", "C3D10M", "C3D10H", "DC3D10"),
     "wedge": ("C3D6", "DC3D6"),
     "wedge15": ("C3D15", "DC3D15"),
-    "hexahedron": ("C3D8", "C3D8R", "C3D8I", "C3D8H", "DC3D8"),
+    # Fully integrated bricks double the stiffness that a voxel staircase adds.
+    "hexahedron": ("C3D8R", "C3D8", "C3D8I", "C3D8H", "DC3D8"),
     "cohesive4": ("COH2D4",),
     "cohesive6": ("COH3D6",),
 }
+_MANY_UNKNOWNS = 200_000
 
 
 def write_inp(path: PathLike, mesh: Mesh, options: DeckOptions) -> dict[str, Any]:
@@ -37,6 +39,11 @@ def write_inp(path: PathLike, mesh: Mesh, options: DeckOptions) -> dict[str, Any
     softens = not heat and any(not isinstance(m, Solid) or m.plasticity for m in materials.values())
     if softens:
         note(f"{path}: is for Abaqus. CalculiX has no cohesive elements or damaged plasticity.")
+    elif step and not heat and mesh.dimension == 3 and mesh.points.size > _MANY_UNKNOWNS:
+        note(
+            f"{path}: has {mesh.points.size:,} unknowns, which take CalculiX's direct solver long. "
+            "Use larger or linear elements, or add SOLVER=ITERATIVE CHOLESKY to *STATIC."
+        )
     if heat and types[0].startswith("CP"):
         note(f"{path}: is for CalculiX. For Abaqus add --element-type DC2D{types[0][3]}.")
     with replacing(path) as scratch, scratch.open("wb") as file:

@@ -149,10 +149,10 @@ def check_size(shape: Any, size: float, most: int) -> None:
         )
 
 
-def default_voxel_size(specimen: Specimen) -> float:
+def default_voxel_size(specimen: Specimen, itz: float) -> float:
     """A round size that puts about 10 voxels across the smallest stone and 3 across a pore.
 
-    It is coarser where that would take more than 27 million voxels.
+    It is finer for a thinner ITZ, but never gives more than 27 million voxels.
     """
     lengths, d = np.ptp(specimen.domain.bounds, axis=0), specimen.dimension
     wanted = lengths.min() / 20
@@ -161,8 +161,10 @@ def default_voxel_size(specimen: Specimen) -> float:
             diameter = (2 * d / np.pi * np.percentile(bodies.amounts, 5)) ** (1 / d)
             wanted = min(wanted, diameter / across)
     sizes = np.outer(10.0 ** np.arange(-6, 4), [1, 2, 2.5, 5]).ravel().round(7)
-    sizes = sizes[sizes >= (lengths.prod() / _DEFAULT_VOXELS) ** (1 / d) * (1 - 1e-9)]
-    return float(sizes[np.abs(np.log(sizes / wanted)).argmin()])
+    finest = (lengths.prod() / _DEFAULT_VOXELS) ** (1 / d) * (1 - 1e-9)
+    sizes = sizes[sizes >= finest]
+    size = float(sizes[np.abs(np.log(sizes / wanted)).argmin()])
+    return itz if finest <= itz < size else size
 
 
 def voxelise(
@@ -176,7 +178,7 @@ def voxelise(
     """See `mesolith.grid`. ``most`` is the limit on the number of voxels."""
     domain, count = specimen.domain, len(specimen.stones)
     if voxel_size is None:
-        voxel_size = default_voxel_size(specimen)
+        voxel_size = default_voxel_size(specimen, itz)
     shape = grid_shape(domain, voxel_size, itz, most)
     origin, spacing = domain.bounds[0], np.ptp(domain.bounds, axis=0) / shape
     if not np.allclose(spacing, voxel_size, rtol=1e-8, atol=0):
@@ -207,7 +209,7 @@ def voxelise(
         )
     for kind, name in ((Phase.AGGREGATE, "stones"), (Phase.PORE, "pores")):
         if lost := np.count_nonzero(held[kinds == kind] == 0):
-            note(f"{lost} of the {name} hold no voxel: too little of them lies in the specimen.")
+            note(f"{lost} of the {name} vanish: what lies inside of them is less than a voxel.")
     in_slabs(_name_phases, labels, phases, count)
     if itz and count:
         paint_near(phases, specimen.images(margin=itz), itz, int(Phase.ITZ), origin, spacing)

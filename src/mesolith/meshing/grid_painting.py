@@ -8,16 +8,7 @@ from mesolith.compiled import in_parallel, kernel
 from mesolith.shapes.raster import covered, paint
 from mesolith.shapes.stones import Stones
 from mesolith.specimens.distances import Skins, corners
-from mesolith.specimens.vectors import (
-    Vector,
-    along,
-    cross,
-    dot,
-    inner,
-    lean,
-    minus,
-    row,
-)
+from mesolith.specimens.vectors import Vector, along, cross, dot, inner, lean, minus, row
 
 
 def paint_stones(
@@ -43,12 +34,8 @@ def _fill(
         x1, y1, z1 = boxes[stone, 1, 0], boxes[stone, 1, 1], boxes[stone, 1, 2]
         # Each face flips inside and outside for all voxels above it.
         flips = np.zeros((x1 - x0, y1 - y0, z1 - z0 + 1), np.bool_)
-        base = skins.offsets[stone]
         for face in range(skins.ranges[stone, 0], skins.ranges[stone, 1]):
-            i, j, k = corners(skins, stone, face)
-            a = row(skins.vertices, base + i)
-            b = row(skins.vertices, base + j)
-            c = row(skins.vertices, base + k)
+            a, b, c = _points(skins, stone, face)
             a, b = (a, b) if a[0] <= b[0] else (b, a)
             b, c = (b, c) if b[0] <= c[0] else (c, b)
             a, b = (a, b) if a[0] <= b[0] else (b, a)
@@ -68,6 +55,13 @@ def _fill(
                     inside ^= flips[x - x0, y - y0, z - z0]
                     if inside:
                         voxels[x, y, z] = values[stone]
+
+
+@inner
+def _points(skins: Skins, stone: int, face: int) -> tuple[Vector, Vector, Vector]:
+    i, j, k = corners(skins, stone, face)
+    vertices, base = skins.vertices, skins.offsets[stone]
+    return row(vertices, base + i), row(vertices, base + j), row(vertices, base + k)
 
 
 # No fast arithmetic: the two faces of an edge must find the very same point on it.
@@ -96,12 +90,8 @@ def _coat(
     start: int, stop: int, voxels: np.ndarray, skins: Skins, step: Vector, reach: float, value: int
 ) -> None:
     for stone in range(start, stop):
-        base = skins.offsets[stone]
         for face in range(skins.ranges[stone, 0], skins.ranges[stone, 1]):
-            i, j, k = corners(skins, stone, face)
-            a = row(skins.vertices, base + i)
-            b = row(skins.vertices, base + j)
-            c = row(skins.vertices, base + k)
+            a, b, c = _points(skins, stone, face)
             normal = cross(minus(b, a), minus(c, a))
             slab = reach * reach * dot(normal, normal)
             for x in range(*_span(a[0], b[0], c[0], reach, step[0], voxels.shape[0])):

@@ -125,6 +125,8 @@ def load_materials(given: MaterialsLike) -> Materials:
         return given or Materials()
     origin = "materials" if isinstance(given, Mapping) else str(given)
     tables = given if isinstance(given, Mapping) else read_toml(given, "young = 30000.5")
+    if not tables and not isinstance(given, Mapping):
+        raise MesolithError(f"{origin}: names no material. Fill it in, or leave the option out.")
     phases: dict[str, Any] = DEFAULTS.copy()
     sources = {}
     for name, table in _by_key(tables, origin).items():
