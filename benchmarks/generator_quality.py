@@ -1,4 +1,4 @@
-"""How real, new, valid and steerable the default generator's stones are. About five minutes.
+"""How real, new, valid and steerable the default generator's stones are. About eight minutes.
 
 Name any of realism, small, validity, steering and others to run only those.
 """

@@ -32,8 +32,8 @@ def sample(
     Parameters
     ----------
     model
-        A file from fit, or a built-in model: crushed, gravel, sandstone, crushed-ifam, circle,
-        ellipse, polygon, sphere, ellipsoid or polyhedron.
+        A file from fit, or a built-in model: crushed, gravel, sandstone or crushed-ifam.
+        Classic shapes: circle, ellipse, polygon, sphere, ellipsoid or polyhedron.
     count
         How many stones.
     size

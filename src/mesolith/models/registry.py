@@ -84,6 +84,8 @@ def check_dimension(dimension: int | None) -> None:
 
 
 def _read_model(path: Path) -> ShapeModel:
+    if path.is_file() and path.suffix.lower() != ".npz":
+        raise MesolithError(f"{path}: is not a model. Make one (.npz) from stones with `fit`.")
     archive = Archive.load(path, "model")
     with reading(path, "a shape model"):
         method = archive.metadata["method"]

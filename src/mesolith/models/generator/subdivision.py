@@ -87,7 +87,7 @@ class Round:
 
         lines = (self.new_lines @ inverse).reshape(3, *scales.shape)
         np.divide(np.log(np.maximum(lines[1:] / lines[0], _FURTHEST)), -scales, out=faces)
-        np.minimum(*faces, out=ceilings)
+        np.minimum(faces[0], faces[1], out=ceilings)
         room[:] = np.log(np.abs(ceilings) + 0.01) + 1
 
         size, stretch, axis = conditions
