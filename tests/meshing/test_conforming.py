@@ -10,6 +10,9 @@ import pytest
 import mesolith as ml
 from mesolith.errors import MesolithError
 
+# Specimens this small cannot follow a sieve curve closely.
+pytestmark = pytest.mark.filterwarnings("ignore:With only")
+
 # Abaqus's order of the midside nodes, as the corners that each lies between, from 1.
 MIDSIDES = {
     "triangle6": "12 23 31",

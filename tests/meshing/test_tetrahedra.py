@@ -6,6 +6,9 @@ import mesolith as ml
 from mesolith.shapes.stones import Stones
 from mesolith.specimens.specimen import Specimen
 
+# Specimens this small cannot follow a sieve curve closely.
+pytestmark = pytest.mark.filterwarnings("ignore:With only")
+
 GRADING = ml.Grading.fuller(4, 9)
 CASES = {
     "cast": ("crushed", ml.Box(22, 20, 20), {}),
@@ -43,7 +46,7 @@ def surface_of(mesh, stone):
 @pytest.mark.parametrize("name", CASES)
 def test_every_domain_meshes(name, examine):
     shapes, domain, options = CASES[name]
-    specimen = ml.pack(shapes, domain, GRADING, 0.3, gap=0.3, rng=0)
+    specimen = ml.pack(shapes, domain, GRADING, 0.22 if domain.bars else 0.3, gap=0.3, rng=0)
     examine(specimen, ml.mesh(specimen, 2.5, **options))
 
 

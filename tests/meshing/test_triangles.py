@@ -7,6 +7,9 @@ from mesolith.shapes.polygons import to_polygons
 from mesolith.shapes.stones import Stones
 from mesolith.specimens.specimen import Specimen
 
+# Specimens this small cannot follow a sieve curve closely.
+pytestmark = pytest.mark.filterwarnings("ignore:With only")
+
 GRADING = ml.Grading.fuller(2.36, 8)
 DOMAINS = {
     "cast": ml.Box(40, 30),

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from mesolith.meshing.scene import MORTAR, OUTSIDE, Scene
 from mesolith.meshing.volume.arrays import unit
 from mesolith.meshing.volume.candidates import Points, Rank
-from mesolith.meshing.volume.complex import DEAD, Complex, any_of, qualities
+from mesolith.meshing.volume.complex import DEAD, Complex, qualities
 from mesolith.meshing.volume.delaunay import circumcentres, connect
 from mesolith.meshing.volume.improvement import POOR
 from mesolith.meshing.volume.sampling import choose
@@ -25,7 +25,7 @@ _ASTRAY = 0.06
 def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
     """The labelled complex of points on the surfaces alone, and each point's first periodic copy.
 
-    Where a wall leaves too little of a body for its points to follow, they are chosen closer.
+    Where a body, or what a wall leaves of it, is too thin for its points, they are chosen closer.
     """
     points, rows = choose(field, offered)
     chances = np.random.default_rng(0).random(len(offered.ranks))
@@ -35,9 +35,10 @@ def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
         weights = 1e-6 * points.spacings**2 * chances[rows]
         mesh = connect(np.column_stack([points.positions, points.spacings, weights]))
         _label(field.scene, mesh, points)
-        if attempt + 1 == _ATTEMPTS or not len(
-            (spots := _ragged(field, mesh, points, masters)).ranks
-        ):
+        if attempt + 1 == _ATTEMPTS:
+            break
+        spots = _ragged(field, mesh, points, masters)
+        if not len(spots.ranks):
             break
         # The points that were chosen go first again, so that nothing changes elsewhere.
         again = np.union1d(rows, _closer(field, offered, spots))
@@ -48,27 +49,25 @@ def outline(field: Spacing, offered: Points) -> tuple[Complex, np.ndarray]:
 
 
 def _ragged(field: Spacing, mesh: Complex, points: Points, masters: np.ndarray) -> Points:
-    """The points of walls at which a body's surface is faulty, or has no business to be."""
-    walled = np.append(points.ranks <= Rank.WALL, [False] * 4)
-    skin = Skin(field, mesh, masters, mesh.cells[any_of(walled, mesh.corners[mesh.cells])])
+    """The points at which a body's surface is faulty, or has no business to be."""
+    skin = Skin(field, mesh, masters)
     faulty = skin.faults(mesh.positions, 0.1, along_walls=field.itz.any())
     faulty[masters[(skin.owners[:-4] >= 0) & ~points.on_body]] = True
     # A face that cuts across a notch or a corner.
     astray = np.abs(field.scene.depths(mesh.positions[skin.wall_faces].mean(axis=1))[0])
     astray = astray > _ASTRAY * mesh.spacings[skin.wall_faces].max(axis=1)
     faulty[masters[skin.wall_faces[astray]]] = True
-    return points.where(np.flatnonzero(faulty[skin.masters] & walled))
+    return points.where(np.flatnonzero(faulty[skin.masters]))
 
 
 def _closer(field: Spacing, offered: Points, spots: Points) -> np.ndarray:
-    """Lessen the spacing of the candidates around some points of walls, and return their rows."""
-    reach = 2 * field.widest
-    near = np.flatnonzero(field.scene.depths(offered.positions)[0] < reach)
-    apart, spot = KDTree(spots.positions).query(offered.positions[near], distance_upper_bound=reach)
+    """Lessen the spacing of the candidates around some points, and return their rows."""
+    reach = 2 * spots.spacings.max()
+    apart, spot = KDTree(spots.positions).query(offered.positions, distance_upper_bound=reach)
     spacings = np.append(spots.spacings, 0)[spot]
     closer = _CLOSER * spacings + 0.5 * (apart - spacings).clip(0)
-    offered.spacings[near] = np.minimum(offered.spacings[near], closer)
-    return near[apart < 2 * spacings]
+    np.minimum(offered.spacings, closer, out=offered.spacings)
+    return np.flatnonzero(apart < 2 * spacings)
 
 
 def _label(scene: Scene, mesh: Complex, points: Points) -> None:
