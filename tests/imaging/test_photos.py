@@ -90,27 +90,27 @@ def test_a_white_table_around_the_slice_hides_no_stone(run, stone_mask):
 
 def test_the_whole_specimen_is_not_taken_for_a_stone(run, stone_mask):
     with pytest.raises(MesolithError, match=r"slice\.png: .*Crop the picture"):
-        run(camera(np.pad(150 + 70 * stone_mask, 200, constant_values=5)))
+        run(camera(np.pad(150 + 70 * stone_mask, 200, constant_values=5)), method="threshold")
 
 
 def test_blotches_and_noise_are_refused_unless_forced(run):
     clouds = ndimage.gaussian_filter(np.random.default_rng(2).normal(size=(700, 700)), 4)
     with pytest.raises(MesolithError, match="ragged"):
-        run(camera(40 + 160 * (clouds > 0)))
+        run(camera(40 + 160 * (clouds > 0)), method="threshold")
     with pytest.raises(MesolithError, match="tones do not fall"):
-        run(camera(np.full((300, 300), 120)))
+        run(camera(np.full((300, 300), 120)), method="threshold")
     assert len(run(camera(40 + 160 * (clouds > 0)), threshold=0.5)) > 10
 
 
 def test_stones_of_a_third_tone_are_not_lost_in_silence(run, stone_mask):
     labels = ndimage.label(stone_mask)[0]
     with pytest.warns(MesolithWarning, match="third tone"):
-        run(camera(np.where(labels == 0, 128, np.where(labels % 2, 50, 210))))
+        run(camera(np.where(labels == 0, 128, np.where(labels % 2, 50, 210))), method="threshold")
 
 
 def test_every_real_photo_that_a_threshold_cannot_part_is_refused(shared):
     photos = sorted(shared.glob("data/*/*.jpg"))
     with pytest.raises(MesolithError) as error:
-        extract(photos)
+        extract(photos, method="threshold")
     for photo in photos:
         assert f"{photo.name}: no threshold parts" in str(error.value)

@@ -3,7 +3,8 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,21 @@ class Part:
     counts: dict[str, int]
     facts: dict[str, Any]
     title: str = ""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C in a batch. ``stones`` holds what was finished, if anything."""
+
+    stones: Stones | None = None
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Image processing knows no file names, so its errors get theirs here."""
+    try:
+        yield
+    except MesolithError as error:
+        raise MesolithError(f"{path}: {error}") from error
 
 
 def find_sources(inputs: Inputs, in_folder: Callable[[Path], list[Path]]) -> list[Source]:
@@ -118,11 +134,19 @@ def gather(sources: list[Source], work: Callable[[Source], list[Part]]) -> Stone
             parts = work(source)
         except MesolithError as error:
             failed[source.name] = str(error)
+        except KeyboardInterrupt:
+            stop = Interrupted()
+            stop.stones = _joined(done, failed) if done else None
+            raise stop from None
         except MemoryError:
             failed[source.name] = f"{source.path}: does not fit in memory. Scale it down."
         else:
             for part in parts:
                 done[f"{source.name}:{part.title}" if len(parts) > 1 else source.name] = part
+    return _joined(done, failed)
+
+
+def _joined(done: dict[str, Part], failed: dict[str, str]) -> Stones:
     failed |= _misfits(done)
     done = {name: part for name, part in done.items() if name not in failed}
     if not done:

@@ -1,20 +1,70 @@
-"""How real are the generated stones?"""
+"""How real are the generated stones, or the generated specimens?"""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mesolith.api.batches import find_sources, in_natural_order
 from mesolith.api.files import StonesLike, read
+from mesolith.errors import MesolithError
 from mesolith.reports.comparison import Comparison
 from mesolith.seeds import Rng
 from mesolith.shapes.stones import Stones
+from mesolith.specimens.specimen import Specimen
+from mesolith.storage import Archive
+
+if TYPE_CHECKING:
+    from mesolith.reports.twins import TwinComparison
+
+Comparable = StonesLike | Specimen
 
 
-def compare(real: StonesLike, generated: StonesLike, *, rng: Rng = None) -> Comparison:
-    """Compare the shapes of two sets of stones, whatever their sizes and orientations.
+def compare(
+    real: Comparable, generated: Comparable | Sequence[Comparable], *, rng: Rng = None
+) -> "Comparison | TwinComparison":
+    """Compare the shapes of two sets of stones, or a specimen with one or more twins.
 
-    The result has a one-sentence ``verdict``, its figures in ``summary()``, and ``save(path)``
-    writes the report.
+    Shapes are compared whatever their sizes and orientations; specimens by fraction, two-point
+    correlation and spacing. The result has a one-sentence ``verdict``, its figures in
+    ``summary()``, and ``save(path)`` writes the report.
     """
-    names = (_name(real, "the first set"), _name(generated, "the second set"))
-    return Comparison.of(read(real), read(generated), names, rng)
+    others = list(generated) if isinstance(generated, list | tuple) else [generated]
+    if _is_specimen(real):
+        from mesolith.reports.twins import TwinComparison
+
+        twins = [twin for other in others for twin in _expanded(other)]
+        if not twins:
+            raise MesolithError("There is no twin to compare with. Give one or more specimens.")
+        named = [(_name(real, "the first specimen"), real)]
+        named += [(_name(twin, f"twin {n}"), twin) for n, twin in enumerate(twins, 1)]
+        return TwinComparison.of([(name, _specimen(name, one)) for name, one in named])
+    if len(others) != 1 or isinstance(real, Specimen) or _is_specimen(others[0]):
+        raise MesolithError(
+            f"{_name(real, 'The first set')}: holds stones, which are compared with one other set "
+            "of stones. To compare specimens, give one first: extract --specimen-out makes it."
+        )
+    names = (_name(real, "the first set"), _name(others[0], "the second set"))
+    return Comparison.of(read(real), read(others[0]), names, rng)
 
 
-def _name(source: StonesLike, otherwise: str) -> str:
-    return otherwise if isinstance(source, Stones) else str(source)
+def _name(source: Comparable, otherwise: str) -> str:
+    return otherwise if isinstance(source, Stones | Specimen) else str(source)
+
+
+def _is_specimen(source: Comparable) -> bool:
+    if isinstance(source, Stones | Specimen):
+        return isinstance(source, Specimen)
+    return Path(source).suffix.lower() == ".npz" and Archive.load(source).kind == "specimen"
+
+
+def _expanded(source: Comparable) -> list[Comparable]:
+    """The files of a folder or a pattern."""
+    if isinstance(source, Stones | Specimen):
+        return [source]
+    return [s.path for s in find_sources(source, lambda f: in_natural_order(f.glob("*.npz")))]
+
+
+def _specimen(name: str, source: Comparable) -> Specimen:
+    if isinstance(source, Stones):
+        raise MesolithError(f"{name}: is a set of stones. Pack it, to compare it with a specimen.")
+    return source if isinstance(source, Specimen) else Specimen.load(source)

@@ -1,52 +1,64 @@
 """Stones from pictures, masks, label images and drawn outlines."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from mesolith import __version__
 from mesolith.api import files
 from mesolith.api.batches import (
     Inputs,
+    Interrupted,
     Part,
     Source,
+    about,
     find_sources,
     gather,
     in_natural_order,
     protect,
 )
+from mesolith.api.checkpoints import Checkpoints, fingerprint
+from mesolith.api.photos import PREVIEW_ENDING, Photos, as_part, pixel_size_from, size_curve
 from mesolith.api.solids import Solids
 from mesolith.errors import MesolithError, note
 from mesolith.formats import pictures
 from mesolith.imaging import previews
 from mesolith.imaging.drawings import sort_drawing, sort_outlines
-from mesolith.imaging.picture import Choices, Holes, Kind, Picture, Pieces, Tone
-from mesolith.imaging.segmenting import segment
-from mesolith.imaging.sorting import KEPT, SAND, Findings, sort_regions
+from mesolith.imaging.picture import Choices, Hidden, Holes, Kind, Method, Pieces, Tone
+from mesolith.imaging.sorting import KEPT, SAND
 from mesolith.shapes.stones import Stones, View
 from mesolith.storage import PathLike, by_suffix
 
+if TYPE_CHECKING:
+    from mesolith.specimens.specimen import Specimen
+
 _DRAWING_SUFFIXES = (".roi", ".zip", ".json", ".geojson")
-_PREVIEW_ENDING = "-preview.png"
 
 
 def extract(
     inputs: Inputs,
     *,
     pixel_size: float | None = None,
+    scale: Sequence[float] | str | None = None,
+    method: Method | None = None,
+    model: PathLike | None = None,
+    teach: tuple[PathLike, PathLike] | None = None,
     view: View | None = None,
     min_size: float | None = None,
     labels_out: PathLike | None = None,
     preview: PathLike | None = None,
+    specimen_out: PathLike | None = None,
     kind: Kind | None = None,
     tone: Tone | None = None,
     threshold: float | None = None,
     split: bool = True,
     keep_round: bool = False,
+    hidden: Hidden | None = None,
     only: str | int | None = None,
     pieces: Pieces = "each",
     holes: Holes = "fill",
@@ -63,23 +75,31 @@ def extract(
     ----------
     inputs : files, folders or patterns such as ``"slices/*.jpg"``
     pixel_size : mm per pixel, in place of an ImageJ scale. With neither, stones are in px.
+    scale : (x1, y1, x2, y2, mm), two points in pixels and their distance, in place of that
+    method : for photos, "threshold", "colour" or "sam". By default the first two are tried in
+        turn, and a photo fails if neither result is plausible.
+    model : for "sam", a SAM 2 model's folder or its name on Hugging Face
+    teach : a picture, and strokes on it or its labels, to learn from what stone looks like
     view : "section" (the default) or "silhouette"
     min_size : the sieve size below which a grain is sand, in the stones' unit. For pictures the
         default is 2 mm and at least 8 px; for a photo with no scale, a fifth of a typical stone.
     labels_out : a folder for ``<stem>.tif``, a label image to correct and give back
     preview : a folder for ``<stem>-preview.png``, which shows what was kept and what was not
+    specimen_out : a folder for ``<stem>.npz``, each picture as a `Specimen`
     kind : "photo", "mask" or "labels", in place of a guess from the content
     tone : whether stones are "light" or "dark", in place of a guess
     threshold : from 0 (paste) to 1 (stones); a photo is then not checked for two distinct tones
     split : whether to cut touching stones apart, in photos and masks
     keep_round : whether to keep the circles in a photo, which are otherwise taken for air voids
+    hidden : whether to "keep" or "skip" half-hidden and merged stones. Only photos skip them.
     only : the one pixel value or class name that marks stones
     pieces : whether "each" separate piece of one label is a stone, or only the "largest"
     holes : whether to "fill" the holes in a stone or "skip" such stones
     unit : of meshes and harmonic files: um, mm, cm, m or inch. Meshes are otherwise taken as mm.
     voxel_size : mm, one number or (x, y, z). With it, a folder of pictures is a volume's slices.
     vertices : of each 3D stone: 162, 642 (the default), 2562, 10242 or 40962
-    output : a file to write the stones to, once it is known not to be an input
+    output : a file to write the stones to, once it is known not to be an input. An interrupted
+        batch leaves its finished pictures beside it, and the same call goes on from there.
 
     Returns
     -------
@@ -88,23 +108,84 @@ def extract(
         ``label``. The metadata has ``counts``, ``files`` and ``failed``: a file that fails is
         noted and left out, and only a batch in which all fail raises `MesolithError`.
     """
-    if pixel_size is not None and not 0 < pixel_size < math.inf:
-        raise MesolithError(f"The pixel size {pixel_size} must be a positive number of mm.")
-    value = None if only is None else str(only)
+    pixel_size = _pixel_size(pixel_size, scale)
+    value, name = (None if given is None else str(given) for given in (only, model))
     choices = Choices(
-        min_size, kind, tone, threshold, split, keep_round, value, pieces, holes, view
+        min_size,
+        kind,
+        tone,
+        threshold,
+        split,
+        keep_round,
+        value,
+        pieces,
+        holes,
+        view,
+        method,
+        name,
+        hidden,
     )
+    folders = [
+        None if path is None else Path(path) for path in (labels_out, preview, specimen_out, output)
+    ]
+    photos = Photos(choices, pixel_size, _lesson_files(teach), *folders)
     solids = Solids(unit, voxel_size, pixel_size, vertices, min_size, value, split)
-    job = _Job(choices, solids, pixel_size, labels_out, preview)
     sources = find_sources(inputs, lambda folder: solids.in_folder(folder, _in_folder))
-    job.check_outputs(sources)
-    if output is not None:
-        files.check_output(output)
-        protect(sources, [Path(output)], "the output")
-    stones = gather(sources, job.run)
-    if output is not None:
-        files.write(output, stones)
-    return stones
+    if photos.teach is not None:
+        marks = photos.teach[1].resolve()
+        sources = [source for source in sources if source.path.resolve() != marks] or sources
+    if photos.output is not None:
+        files.check_output(photos.output)
+        protect(sources, [photos.output], "the output")
+    photos.check(sources)
+    if photos.lesson is not None:
+        from mesolith.imaging.teaching import stones_in_volume
+
+        solids = replace(solids, segment=partial(stones_in_volume, photos.lesson))
+    return _Job(photos, solids).run_all(sources)
+
+
+def extract_specimen(
+    picture: PathLike,
+    *,
+    pixel_size: float | None = None,
+    scale: Sequence[float] | str | None = None,
+    teach: tuple[PathLike, PathLike] | None = None,
+    preview: PathLike | None = None,
+    **options: Any,
+) -> "Specimen":
+    """One photo, mask or label image as a specimen with sawn edges, to mesh or compare.
+
+    It holds every stone where it lies, cut and half-hidden ones too, and the air voids. Stones
+    that touch are parted by half a pixel. The options are those of `extract` for pictures.
+    """
+    from mesolith.imaging.as_specimen import as_specimen
+
+    photos = Photos(Choices(**options), _pixel_size(pixel_size, scale), _lesson_files(teach))
+    photos.preview = None if preview is None else Path(preview)
+    source = Source(Path(picture), Path(picture).name, Path(picture).stem)
+    photos.check([source])
+    findings = photos.look(source)[1].findings
+    with about(source.path):
+        return as_specimen(findings, source.name)
+
+
+def _pixel_size(pixel_size: float | None, scale: Sequence[float] | str | None) -> float | None:
+    if pixel_size is None:
+        return None if scale is None else pixel_size_from(scale)
+    if scale is not None:
+        raise MesolithError("Both a pixel size and a scale were given. Leave one out.")
+    if not 0 < pixel_size < math.inf:
+        raise MesolithError(f"The pixel size {pixel_size} must be a positive number of mm.")
+    return pixel_size
+
+
+def _lesson_files(teach: tuple[PathLike, PathLike] | None) -> tuple[Path, Path] | None:
+    if teach is not None and (isinstance(teach, str | Path) or len(teach) != 2):
+        raise MesolithError(
+            f"Cannot be taught by {teach}. Give two files: a picture and its marks."
+        )
+    return teach and (Path(teach[0]).expanduser(), Path(teach[1]).expanduser())
 
 
 def _in_folder(folder: Path) -> list[Path]:
@@ -116,7 +197,7 @@ def _in_folder(folder: Path) -> list[Path]:
         path
         for path in paths
         if path.suffix.lower() in pictures.PICTURE_SUFFIXES
-        and not path.name.endswith(_PREVIEW_ENDING)
+        and not path.name.endswith(PREVIEW_ENDING)
     ]
     undrawn = [path for path in found if path.stem not in drawn]
     if len(undrawn) < len(found):
@@ -124,52 +205,42 @@ def _in_folder(folder: Path) -> list[Path]:
     return in_natural_order(drawings + undrawn)
 
 
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    """Image processing knows no file names, so its errors get theirs here."""
-    try:
-        yield
-    except MesolithError as error:
-        raise MesolithError(f"{path}: {error}") from error
-
-
 @dataclass
 class _Job:
     """What is done to each file of one batch."""
 
-    choices: Choices
+    photos: Photos
     solids: Solids
-    pixel_size: float | None
-    labels_out: PathLike | None
-    preview: PathLike | None
-    staged: bool = False
+    checkpoints: Checkpoints | None = None
 
-    def check_outputs(self, sources: list[Source]) -> None:
-        if self.preview is not None:
-            protect(sources, (self._preview_path(source.stem) for source in sources), "--preview")
-        if self.labels_out is None:
-            return
-        rasters = [s for s in sources if s.path.suffix.lower() in pictures.PICTURE_SUFFIXES]
-        if len(rasters) < len(sources):
-            note("--labels-out writes label images for pictures only.")
-        targets = [self._labels_path(source) for source in rasters]
-        protect(sources, targets, "--labels-out")
-        for target in targets:
-            if target.exists() and not pictures.is_untouched_labels(target):
-                raise MesolithError(
-                    f"{target}: was corrected, or not written by mesolith, and --labels-out "
-                    "would replace it. Move it, or pick another folder."
-                )
-
-    def _labels_path(self, source: Source) -> Path:
-        return Path(self.labels_out or "", f"{source.stem}.tif")
-
-    def _preview_path(self, stem: str) -> Path:
-        return Path(self.preview or "", stem + _PREVIEW_ENDING)
+    def run_all(self, sources: list[Source]) -> Stones:
+        output = self.photos.output
+        if output is not None and len(sources) > 1:
+            recipe = __version__, self.photos, [fingerprint(p) for p in self.photos.teach or ()]
+            self.checkpoints = Checkpoints(
+                output.with_name(f"{output.name}-finished"), repr(recipe)
+            )
+        try:
+            stones = gather(sources, self.run)
+        except Interrupted as stop:
+            if output is not None and stop.stones is not None:
+                # An earlier, whole result is worth more than this part.
+                kept = output.with_stem(f"{output.stem}-interrupted") if output.exists() else output
+                files.write(kept, stop.stones)
+                done = f"{len(stop.stones.metadata['files'])} of {len(sources)} inputs"
+                note(f"Interrupted: {kept} holds the stones of {done}. Run it again to go on.")
+            raise
+        if stones.dimension == 2:
+            stones = stones.with_metadata(**size_curve(stones))
+        if output is not None:
+            files.write(output, stones)
+        if self.checkpoints is not None:
+            self.checkpoints.clear()
+        return stones
 
     def run(self, source: Source) -> list[Part]:
         if self.solids.takes(source.path):
-            if self.preview is not None or self.labels_out is not None:
+            if self.photos.preview is not None or self.photos.labels_out is not None:
                 note(f"{source.name}: is 3D, and gets no preview or label image.")
             return self.solids.run(source)
         if source.path.is_dir():
@@ -184,42 +255,12 @@ class _Job:
         return parts
 
     def _picture(self, source: Source) -> list[Part]:
-        picture = self._scaled(pictures.read_picture(source.path), source)
-        choices, view = self.choices, self.choices.view or picture.record.get("view", "section")
-        if choices.min_size is None and "min_pixels" in picture.record:
-            choices = replace(choices, min_size=picture.record["min_pixels"] * picture.pixel_width)
-        with _about(source.path):
-            segmentation = segment(picture, choices)
-            findings, labels = sort_regions(picture, segmentation, choices)
-        if segmentation.remark:
-            note(f"{source.name}: {segmentation.remark}")
-        if self.preview is not None:
-            drawn = previews.preview(findings, picture, segmentation)
-            pictures.write_png(self._preview_path(source.stem), drawn)
-        if self.labels_out is not None:
-            pictures.write_labels(
-                self._labels_path(source),
-                labels,
-                picture.pixel_size,
-                view=view,
-                min_pixels=findings.facts["min_size"] / picture.pixel_width,
-            )
-        part = _part(findings, view)
-        if len(part.stones) and not self.staged:
-            self.staged = True
-            stages = previews.stages(findings, picture, segmentation, labels)
-            part = replace(part, stones=replace(part.stones, attachments=stages))
-        return [part]
-
-    def _scaled(self, picture: Picture, source: Source) -> Picture:
-        if self.pixel_size is None:
-            return picture
-        if picture.pixel_size and not np.allclose(picture.pixel_size, self.pixel_size, 1e-3, 0):
-            stored = f"{picture.pixel_width:.4g} mm a pixel"
-            note(f"{source.name}: the given pixel size was used, not its own scale of {stored}.")
-        return replace(picture, pixel_size=(self.pixel_size, self.pixel_size))
+        if self.checkpoints is None:
+            return [self.photos.run(source)]
+        return [self.checkpoints.once(source, self.photos.run)]
 
     def _outlines(self, source: Source) -> list[Part]:
+        choices, pixel_size = self.photos.choices, self.photos.pixel_size
         suffix, drawings = source.path.suffix.lower(), None
         if suffix in (".roi", ".zip"):
             from mesolith.formats.rois import read_rois
@@ -233,25 +274,18 @@ class _Job:
             stones = files.read(source.path)
             if stones.dimension == 3:
                 return self.solids.run(source, stones)
-            scale = self.pixel_size if stones.unit == "px" else None
-            if scale != self.pixel_size:
+            scale = pixel_size if stones.unit == "px" else None
+            if scale != pixel_size:
                 note(f"{source.name}: is in mm already, so the pixel size was not used.")
-            found = [("", sort_outlines(stones, scale, self.choices))]
+            found = [("", sort_outlines(stones, scale, choices))]
         else:
             found = [
-                (d.title, sort_drawing(d, str(source.path), self.pixel_size, self.choices))
-                for d in drawings
+                (d.title, sort_drawing(d, str(source.path), pixel_size, choices)) for d in drawings
             ]
-        for number, (_, findings) in enumerate(found if self.preview is not None else [], 1):
+        for number, (_, findings) in enumerate(found if self.photos.preview is not None else [], 1):
             stem = source.stem if len(found) == 1 else f"{source.stem}-{number}"
-            pictures.write_png(self._preview_path(stem), previews.preview(findings))
-        return [_part(f, self.choices.view or f.outlines.view, title) for title, f in found]
-
-
-def _part(findings: Findings, view: View, title: str = "") -> Part:
-    width, height = findings.pixel_size or (None, None)
-    facts = findings.facts | {"pixel_size": width if width == height else [width, height]}
-    return Part(replace(findings.stones, view=view), findings.counts, facts, title)
+            pictures.write_png(self.photos.preview_path(stem), previews.preview(findings))
+        return [as_part(f, choices.view or f.outlines.view, title) for title, f in found]
 
 
 def _why_empty(part: Part) -> str:

@@ -29,6 +29,7 @@ class Solids:
     min_size: float | None
     only: str | None
     split: bool
+    segment: Callable[[np.ndarray], np.ndarray] | None = None  # from grey values to a mask
 
     def __post_init__(self) -> None:
         if self.vertices is not None:
@@ -109,6 +110,8 @@ class Solids:
                 note(f"{path.name}: the given voxel size was used, not its own of {stored} mm.")
             volume = replace(volume, spacing=spacing)
         try:
+            if self.segment is not None:
+                volume = replace(volume, values=self.segment(volume.values))
             add_volume(intake, volume, only=self.only, split=self.split)
         except MesolithError as error:
             raise MesolithError(f"{path}: {error}") from error

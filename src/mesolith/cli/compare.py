@@ -11,19 +11,21 @@ def compare(
     real: Path,
     generated: Path,
     /,
-    *,
+    *more: Path,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     seed: Seed = None,
     json: Json = False,
 ) -> None:
-    """Say how real generated stones are, and write a report.
+    """Say how real generated stones or specimens are, and write a report.
 
     Parameters
     ----------
     real
-        A file of real stones.
+        A file of real stones, or a specimen.
     generated
-        A file of generated stones.
+        A file of generated stones, or a specimen's twin, or a folder of twins.
+    more
+        Further twins.
     output
         The report, an .html file.
     """
@@ -32,7 +34,7 @@ def compare(
 
     if output:
         check_output(output)
-    comparison = mesolith.compare(real, generated, rng=seed)
+    comparison = mesolith.compare(real, [generated, *more], rng=seed)
     if output:
         comparison.save(output)
     show(comparison.summary() | {"report": output}, json)

@@ -14,15 +14,21 @@ def extract(
     *inputs: str,
     output: Output,
     pixel_size: float | None = None,
+    scale: str | None = None,
+    method: Literal["threshold", "colour", "sam"] | None = None,
+    model: str | None = None,
+    teach: tuple[Path, Path] | None = None,
     view: View = None,
     min_size: float | None = None,
     labels_out: Path | None = None,
     preview: Path | None = None,
+    specimen_out: Path | None = None,
     kind: Literal["photo", "mask", "labels"] | None = None,
     tone: Literal["light", "dark"] | None = None,
     threshold: float | None = None,
     no_split: Annotated[bool, Parameter(show_default=False)] = False,
     keep_round: Annotated[bool, Parameter(show_default=False)] = False,
+    hidden: Literal["keep", "skip"] | None = None,
     only: str | None = None,
     pieces: Literal["each", "largest"] = "each",
     holes: Literal["fill", "skip"] = "fill",
@@ -42,12 +48,24 @@ def extract(
         In 3D: STL, PLY, OBJ, anm files, and TIFF stacks or .npy arrays of labels or a mask.
     pixel_size
         Millimetres per pixel, in place of an ImageJ scale. With neither, stones are in pixels.
+    scale
+        Two points in pixels and their distance in mm, such as 120,80,940,85,100.
+    method
+        For photos. By default a threshold is tried, then colour and texture. sam is the best for
+        heaps and undyed concrete, and needs the torch extra.
+    model
+        For sam: a SAM 2 model's folder, or its name on Hugging Face.
+    teach
+        Two files to learn from: a picture, then its label image or strokes on it (1 or green on
+        stones, 2 or red on paste, 3 or blue on voids). It serves for CT volumes too.
     min_size
         Grains narrower than this are sand: mm, or pixels with no scale. Usually 2 mm or 8 pixels.
     labels_out
         A folder for label images, to correct in Fiji or napari and give back.
     preview
         A folder for pictures of what was kept and what was not.
+    specimen_out
+        A folder for each picture as a specimen, to export or compare.
     kind
         What the pictures are, in place of a guess from their content.
     tone
@@ -58,6 +76,8 @@ def extract(
         Leave touching stones joined.
     keep_round
         Keep the circles in a photo, which are otherwise taken for air voids.
+    hidden
+        Keep or skip half-hidden and merged stones. Label images and masks usually keep them.
     only
         The one pixel value or class name that marks stones.
     pieces
@@ -76,15 +96,21 @@ def extract(
     stones = mesolith.api.extract.extract(
         inputs,
         pixel_size=pixel_size,
+        scale=scale,
+        method=method,
+        model=model,
+        teach=teach,
         view=view,
         min_size=min_size,
         labels_out=labels_out,
         preview=preview,
+        specimen_out=specimen_out,
         kind=kind,
         tone=tone,
         threshold=threshold,
         split=not no_split,
         keep_round=keep_round,
+        hidden=hidden,
         only=only,
         pieces=pieces,
         holes=holes,

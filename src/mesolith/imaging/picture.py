@@ -13,6 +13,8 @@ Kind = Literal["photo", "mask", "labels"]
 Tone = Literal["light", "dark"]
 Pieces = Literal["each", "largest"]
 Holes = Literal["fill", "skip"]
+Hidden = Literal["keep", "skip"]
+Method = Literal["threshold", "colour", "sam"]
 
 LEAST_PIXELS = 4.0  # across, below which a blob has no shape
 USUAL_PIXELS = 8.0
@@ -63,13 +65,21 @@ class Choices:
     pieces: Pieces = "each"
     holes: Holes = "fill"
     view: View | None = None
+    method: Method | None = None
+    model: str | None = None
+    hidden: Hidden | None = None
 
     def __post_init__(self) -> None:
         options = {"kind": Kind, "tone": Tone, "pieces": Pieces, "holes": Holes, "view": View}
+        options |= {"method": Method, "hidden": Hidden}
         for name, words in options.items():
             if (value := getattr(self, name)) not in (None, *get_args(words)):
                 known = " or ".join(get_args(words))
                 raise MesolithError(f"The {name} option cannot be {value!r}. Use {known}.")
+        if self.model is not None and self.method != "sam":
+            raise MesolithError(f"The model {self.model} is for --method sam. Give that too.")
+        if self.method in ("colour", "sam") and (self.tone or self.threshold is not None):
+            raise MesolithError(f"--method {self.method} has no tone or threshold. Leave them out.")
         if self.min_size is not None and not 0 <= self.min_size < np.inf:
             raise MesolithError(f"The smallest size {self.min_size} must be 0 or more.")
         if self.threshold is not None and not 0 < self.threshold < 1:
@@ -96,3 +106,10 @@ def thinned(image: np.ndarray, most: float) -> np.ndarray:
     """Every so many rows and columns, so that about ``most`` pixels are left, or fewer."""
     step = 1 + int(np.sqrt(image.shape[0] * image.shape[1] / most))
     return image[::step, ::step]
+
+
+def values_at(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The pixels under complex points x + iy, in px from the lower left, or the nearest ones."""
+    rows = (len(image) - points.imag).astype(int).clip(0, len(image) - 1)
+    chosen = rows * image.shape[1] + points.real.astype(int).clip(0, image.shape[1] - 1)
+    return image.reshape(-1, *image.shape[2:]).take(chosen, axis=0)

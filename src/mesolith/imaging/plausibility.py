@@ -1,20 +1,34 @@
-"""Signs that a threshold has not found the stones of a photo."""
+"""Signs that a method has not found the stones of a photo."""
 
 import numpy as np
+import shapely
 
 from mesolith.errors import MesolithError
-from mesolith.imaging.picture import thinned
+from mesolith.imaging.colours import as_bytes, opponents
+from mesolith.imaging.picture import thinned, values_at
+from mesolith.shapes.outlines import resampled
 from mesolith.shapes.stones import Stones
 
 _MOST_RAGGED = 0.06
+_MOST_JUDGED = 300
+_RAGGED_SOLIDITY, _RAGGED_SHARE = 0.8, 0.1
+_LEAST_ON_EDGES = 0.68  # of the outlines' length
+
+TO_TRY = (
+    "Try --method sam, which needs the torch extra, or mark a few stones and some paste and "
+    "give them with --teach."
+)
 
 
-def implausible(reason: str) -> MesolithError:
+class Implausible(MesolithError):
+    """What a method found in a photo cannot be its stones."""
+
+
+def implausible(reason: str) -> Implausible:
     """The error for a photo that thresholding does not suit."""
-    return MesolithError(
-        f"no threshold parts its stones from the rest: {reason}. Dye the paste or use a plain "
-        "background, or label the stones in Fiji or napari and extract the label image. "
-        "--threshold 0.5 forces a result; check it with --preview."
+    return Implausible(
+        f"no threshold parts its stones from the rest: {reason}. {TO_TRY} "
+        "--threshold 0.5 forces a result."
     )
 
 
@@ -50,10 +64,10 @@ def check_no_specimen(flat: np.ndarray, labels: np.ndarray) -> None:
     below = np.arange(1, len(tones))
     between = np.cumsum(tones - tones.mean())[:-1] ** 2 / (below * (len(tones) - below))
     if between.max() > 0.8 * tones.var() or areas.max() > 0.25 * sample.size:
-        raise MesolithError(
+        raise Implausible(
             "the threshold parts the specimen from its background, not the stones from the paste. "
-            "Crop the picture to the inside of the specimen. For a loose stone, give "
-            "--view silhouette."
+            "Crop the picture to the inside of the specimen, or try --method colour. For a loose "
+            "stone, give --view silhouette."
         )
 
 
@@ -67,3 +81,32 @@ def third_tone(flat: np.ndarray, mask: np.ndarray) -> str | None:
         f"{share:.0%} of the picture has a third tone, and was taken for voids or background. "
         "If those are stones, they are missing: check with --preview."
     )
+
+
+def doubt_about(stones: Stones, pixels: np.ndarray) -> str | None:
+    """Why outlines in px cannot be the stones of a photo, if they cannot.
+
+    Stones are nearly convex, and all round them the picture changes more across their edge than
+    it does a little way out. Highlights, shadows and the gaps in a heap fail one or the other.
+    """
+    if not len(stones):
+        return "nothing stands out"
+    stones = stones[np.argsort(-stones.amounts, kind="stable")[:_MOST_JUDGED]]
+    rings, areas = resampled(stones, 64), stones.amounts
+    solidity = areas / shapely.area(shapely.convex_hull(shapely.linestrings(rings)))
+    if np.average(solidity < _RAGGED_SOLIDITY, weights=areas) > _RAGGED_SHARE:
+        return "the outlines come out ragged, as from shadows or the gaps in a heap"
+    points = rings @ [1, 1j]
+    outwards = -1j * np.sign(np.roll(points, -1, axis=1) - np.roll(points, 1, axis=1))
+    outwards *= np.maximum(1, np.sqrt(areas) / 40)[:, None]
+    sample = thinned(pixels, 200_000)
+
+    def colours(*depths: int) -> np.ndarray:
+        near = (np.roll(points + d * outwards, k, axis=1) for d in depths for k in (-1, 0, 1))
+        return np.mean([opponents(as_bytes(values_at(pixels, p), sample)) for p in near], axis=0)
+
+    outside = colours(2, 3)
+    across, beyond = (np.linalg.norm(colours(*d) - outside, axis=0) for d in ((-2, -3), (5, 6)))
+    if np.average((across > 2 * np.median(beyond)).mean(axis=1), weights=areas) < _LEAST_ON_EDGES:
+        return "the outlines do not follow edges in the picture"
+    return None

@@ -5,11 +5,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mesolith.imaging.picture import Picture, grey, thinned
 from mesolith.imaging.segmenting import Segmentation
-from mesolith.imaging.sorting import CUT, KEPT, SAND, VOID, Findings
+from mesolith.imaging.sorting import AT_EDGE, CUT, HIDDEN, KEPT, SAND, VOID, Findings
 from mesolith.shapes.stones import Stones
 
 # After Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = {KEPT: (0, 220, 160), SAND: (240, 228, 66), CUT: (213, 94, 0), VOID: (86, 180, 233)}
+_COLOURS |= {AT_EDGE: _COLOURS[CUT], HIDDEN: (230, 159, 0)}
 _OTHER_COLOUR = (204, 121, 167)
 _PREVIEW_SIDES = (1000, 3000)
 _STAGE_SIDE = 700
@@ -34,6 +35,9 @@ def preview(
     zoom = np.clip(extent.max(), *_PREVIEW_SIDES) / extent.max()
     image = Image.fromarray(backdrop).resize(tuple(np.ceil(extent * zoom).astype(int)))
     _draw_outlines(image, outlines.scaled(zoom))
+    if segmentation is not None and segmentation.specimen is not None:
+        ring = np.array(segmentation.specimen.exterior.coords) * [zoom, -zoom] + [0, image.height]
+        ImageDraw.Draw(image).line(ring.ravel().tolist(), fill="white", width=2)
     return np.vstack([np.asarray(image), _legend(findings.counts, image.width, max(image.size))])
 
 

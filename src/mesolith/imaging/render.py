@@ -54,6 +54,7 @@ def render_slice(
     stone_colour: Colour = (200, 194, 182),
     paste_colour: Colour = (46, 44, 52),
     variety: float = 0.16,
+    speckle: float = 0.0,
     blur: float = 1.0,
     noise: float = 6.0,
     gradient: float = 0.35,
@@ -68,6 +69,7 @@ def render_slice(
     shapes : outlines to draw the stones from, in place of made-up crushed stone
     touching : the share of stones that are pushed against a neighbour
     variety : how far a stone's brightness may lie from ``stone_colour``, as a share of its contrast
+    speckle : the standard deviation, in grey levels, of the crystals in the stones, as in granite
     blur : the lens's Gaussian, in pixels
     noise : the sensor's standard deviation, in grey levels
     gradient : the share of the light that is lost from the brightest to the darkest corner
@@ -90,6 +92,7 @@ def render_slice(
     grains = _sand(frame, rings, sand, pixel_size, random)
     pixels = paste + grains[..., None] * (stone - paste)
     texture = _texture(grains.shape, random)
+    crystals = np.tanh(3 * _texture(grains.shape, random))[..., None] if speckle else None
     for index, ring in enumerate(rings):
         window, cover = _coverage(ring, frame)
         if index < stone_count:
@@ -97,6 +100,8 @@ def render_slice(
                 1 + variety * random.uniform(-1, 1) + random.uniform(0.02, 0.06) * texture[window]
             )
             colour = paste + level[..., None] * (stone - paste) + random.normal(0, 2, 3)
+            if crystals is not None:
+                colour += speckle * crystals[window]
         else:  # an open void is dark; one that is full of saw dust looks like a stone
             colour = stone if index % 2 else 0.3 * np.minimum(paste, stone)
         pixels[window] += cover[..., None] * (colour - pixels[window])

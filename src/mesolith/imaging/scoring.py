@@ -9,18 +9,28 @@ from mesolith.shapes.stones import Stones
 
 def best_overlaps(stones: Stones, others: Stones) -> np.ndarray:
     """(n,) each stone's largest intersection over union with one of the others."""
+    return best_matches(stones, others)[0]
+
+
+def best_matches(stones: Stones, others: Stones) -> tuple[np.ndarray, np.ndarray]:
+    """`best_overlaps`, and (n,) which of the others each is with."""
     these, those = to_polygons(stones), to_polygons(others)
     this, that = shapely.STRtree(those).query(these, "intersects")
     shared = shapely.area(shapely.intersection(these[this], those[that]))
-    best = np.zeros(len(stones))
-    np.maximum.at(best, this, shared / (stones.amounts[this] + others.amounts[that] - shared))
-    return best
+    overlaps = shared / (stones.amounts[this] + others.amounts[that] - shared)
+    best, which = np.zeros(len(stones)), np.zeros(len(stones), int)
+    np.maximum.at(best, this, overlaps)
+    which[this[overlaps == best[this]]] = that[overlaps == best[this]]
+    return best, which
 
 
-def match_labels(found: np.ndarray, truth: np.ndarray, least: int = 400) -> tuple[float, float]:
+def match_labels(
+    found: np.ndarray, truth: np.ndarray, least: int = 400, partners: bool = False
+) -> tuple[float, float]:
     """The F1 score of two label images at an IoU of 0.5, and the mean IoU of the matches.
 
-    Only stones of ``least`` pixels or more that are clear of the frame count, on both sides.
+    Only stones of ``least`` pixels or more that are clear of the frame count, on both sides. With
+    ``partners``, such a stone may also match one that does not count, such as one of 399 pixels.
     """
     sides = []
     for labels in (found, truth):
@@ -30,10 +40,11 @@ def match_labels(found: np.ndarray, truth: np.ndarray, least: int = 400) -> tupl
         counted[np.r_[0, labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = False
         sides.append((labels, areas, counted))
     (these, these_areas, this_counts), (those, those_areas, that_counts) = sides
-    both = this_counts[these] & that_counts[those]
+    both = (these > 0) & (those > 0)
     pairs, shared = np.unique(these[both] * len(those_areas) + those[both], return_counts=True)
     this, that = np.divmod(pairs, len(those_areas))
     overlaps = shared / (these_areas[this] + those_areas[that] - shared)
-    matches = overlaps[overlaps > 0.5]
-    score = 2 * len(matches) / (this_counts.sum() + that_counts.sum())
-    return float(score), float(matches.mean()) if len(matches) else 0.0
+    worth = (overlaps > 0.5) * (1 * this_counts[this] + that_counts[that])
+    worth *= partners | (worth == 2)
+    score = worth.sum() / (this_counts.sum() + that_counts.sum())
+    return float(score), float(overlaps[worth > 0].mean()) if worth.any() else 0.0

@@ -7,10 +7,11 @@ The steps for photos import SciPy when they run, which a label image does not wa
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import shapely
 
 from mesolith.errors import MesolithError
 from mesolith.imaging.kinds import kind_of, labels_of, light_part, pixels_of_value, stone_phase
-from mesolith.imaging.picture import Choices, Kind, Picture, Tone
+from mesolith.imaging.picture import Choices, Hidden, Kind, Picture, Tone
 from mesolith.imaging.plausibility import check_no_specimen, third_tone
 
 _SMALLEST_SIDE = 8
@@ -26,6 +27,10 @@ class Segmentation:
     specks : (rows, columns) boolean, what the clean-up removed; ``speck_count`` blobs in all
     stages : the images on the way, by title, each from 0 to 1
     remark : what the user should check
+    method : how a photo was segmented: threshold, colour, taught or sam
+    specimen : its outline in px with y up, where it does not fill the frame
+    hidden : what is done with half-hidden and merged stones, unless the user says
+    soft : whether the edges are too unsure for sharp corners to be traced
     """
 
     kind: Kind
@@ -35,10 +40,14 @@ class Segmentation:
     speck_count: int = 0
     stages: dict[str, np.ndarray] = field(default_factory=dict)
     remark: str | None = None
+    method: str | None = None
+    specimen: shapely.Polygon | None = None
+    hidden: Hidden = "keep"
+    soft: bool = False
 
 
-def segment(picture: Picture, choices: Choices) -> Segmentation:
-    """Label the stones of a photo, a mask or a label image."""
+def kind_to_use(picture: Picture, choices: Choices) -> Kind:
+    """What a picture is taken for, if it can be used at all."""
     if min(picture.pixels.shape[:2]) < _SMALLEST_SIDE:
         rows, columns = picture.pixels.shape[:2]
         raise MesolithError(f"has only {columns} × {rows} pixels. Give the full-size picture.")
@@ -46,6 +55,11 @@ def segment(picture: Picture, choices: Choices) -> Segmentation:
     kind = choices.kind or found
     if kind == "labels" and picture.lossy:
         raise MesolithError("JPEG compression has mixed its labels. Save them as TIFF or PNG.")
+    return kind
+
+
+def segment(picture: Picture, kind: Kind, choices: Choices) -> Segmentation:
+    """Label the stones of a mask or a label image, or of a photo by a threshold."""
     if choices.only is not None and kind != "photo":
         return _separated("mask", pixels_of_value(picture, choices.only), None, picture, choices)
     if kind == "labels":
@@ -66,7 +80,7 @@ def segment(picture: Picture, choices: Choices) -> Segmentation:
     segmentation = _separated(kind, mask, tone, picture, choices, flat)
     if choices.threshold is None and choices.view != "silhouette":
         check_no_specimen(flat, segmentation.labels)
-    return replace(segmentation, remark=third_tone(flat, mask))
+    return replace(segmentation, remark=third_tone(flat, mask), method="threshold")
 
 
 def _separated(

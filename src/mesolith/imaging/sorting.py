@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import shapely
 
-from mesolith.imaging.picture import Choices, Picture
-from mesolith.imaging.plausibility import check_outlines
+from mesolith.imaging import screening
+from mesolith.imaging.picture import Choices, Picture, thinned
 from mesolith.imaging.regions import Regions, find_regions, typical
 from mesolith.imaging.segmenting import Segmentation
-from mesolith.imaging.tracing import trace
+from mesolith.imaging.tracing import trace, trace_softly
 from mesolith.shapes.outlines import resampled
 from mesolith.shapes.stones import Stones
 
@@ -22,6 +23,12 @@ INCLUSION = "inside a stone"
 PIECE = "smaller pieces"
 HOLED = "with holes"
 OTHER = "not stones"
+HIDDEN = "half hidden"
+MERGED = "merged"
+AT_EDGE = "cut by edge"
+STONES = (KEPT, CUT, AT_EDGE, HIDDEN, MERGED)  # what the label image holds
+
+_HEAP = 0.75  # of a picture: stones that cover more lie on one another
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,14 @@ class Findings:
     untraced : counts by fate of what has no outline
     pixel_size : the width and height of a pixel in mm, if known
     facts : what was decided on the way, for the summary
+    ground : the outline in pixels of the specimen, or else of the frame, for a picture
     """
 
     outlines: Stones
     untraced: dict[str, int]
     pixel_size: tuple[float, float] | None
     facts: dict[str, Any]
+    ground: shapely.Polygon | None = None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -73,7 +82,7 @@ def sort_regions(
     limit = choices.sand_limit(picture)
     # No convex shape of width w has an area under 0.57 w².
     traced = np.flatnonzero(regions.areas >= 0.4 * (limit / picture.pixel_width) ** 2)
-    outlines = trace(regions, traced)
+    outlines = (trace_softly if segmentation.soft else trace)(regions, traced)
     sizes = np.zeros(len(regions))
     sizes[traced] = in_mm(outlines, picture.pixel_size).sizes
 
@@ -81,13 +90,17 @@ def sort_regions(
     fates[traced] = np.where(regions.on_frame[traced], CUT, KEPT)
     _mark_nested(fates, regions)
     is_photo, is_labels = segmentation.kind == "photo", segmentation.kind == "labels"
+    # Where a grain was told from its paste by more than its tone, it is worth a label.
+    labelled = (fates == KEPT) & (sizes >= limit) & (segmentation.method not in (None, "threshold"))
     if is_photo and picture.pixel_size is None and choices.min_size is None:
-        limit = max(limit, typical(sizes[fates == KEPT], regions.areas[fates == KEPT]) / 5)
+        # A close-up may show its coarse stones only in part.
+        seen = np.isin(fates, [KEPT] if segmentation.method == "threshold" else [KEPT, CUT])
+        limit = max(limit, typical(sizes[seen], regions.areas[seen]) / 5)
     fates[(fates == KEPT) & (sizes < limit * (1 - 1e-9))] = SAND
-    if is_photo and not choices.keep_round:
-        _mark_voids(fates, traced, in_mm(outlines, picture.pixel_size), regions.areas)
-    if is_photo and choices.threshold is None:
-        check_outlines(outlines[fates[traced] == KEPT])
+    if is_photo and len(traced):
+        _mark_foreign(fates, traced, outlines, regions, picture, segmentation, choices)
+    _mark_incomplete(fates, traced, outlines, regions, segmentation, choices)
+    labelled = (labelled & (fates == SAND)) | np.isin(fates, STONES)
 
     repeats = _smaller_pieces(regions) & (fates != SAND)
     holed = (regions.own_areas < regions.areas) & (fates == KEPT)
@@ -96,16 +109,75 @@ def sort_regions(
     if choices.holes == "skip":
         fates[holed] = HOLED
     keep_numbers = is_labels and picture.has_numbers
-    labels = _numbered(regions, fates, repeats if keep_numbers else np.ones_like(repeats))
+    labelled &= ~np.isin(fates, [PIECE, HOLED])
+    labels = _numbered(regions, labelled, repeats if keep_numbers else np.ones_like(repeats))
 
-    facts: dict[str, Any] = {"kind": segmentation.kind, "tone": segmentation.tone}
-    facts["min_size"] = limit
+    ground = segmentation.specimen or shapely.box(0, 0, *regions.image.shape[::-1])
+    facts: dict[str, Any] = {"kind": segmentation.kind, "method": segmentation.method}
+    facts |= {"tone": segmentation.tone, "min_size": limit}
+    facts["fraction"] = regions.areas[np.isin(fates, STONES)].sum() / ground.area
     facts["holes filled"] = int((holed & (fates == KEPT)).sum()) or None
     facts["labels used again"] = int((repeats & (fates == KEPT)).sum()) or None
     outlines = outlines.with_properties(label=labels[traced], fate=fates[traced])
     untraced = {SAND: segmentation.speck_count + len(regions) - len(traced)}
     image = regions.paint(labels.astype(np.min_scalar_type(labels.max(initial=0))))
-    return Findings(outlines, untraced, picture.pixel_size, facts), image
+    return Findings(outlines, untraced, picture.pixel_size, facts, ground), image
+
+
+def _mark_foreign(
+    fates: np.ndarray,
+    traced: np.ndarray,
+    outlines: Stones,
+    regions: Regions,
+    picture: Picture,
+    segmentation: Segmentation,
+    choices: Choices,
+) -> None:
+    """Rulers and air voids in a photo."""
+    is_stone = np.isin(fates[traced], STONES)
+    fates[traced[is_stone & screening.rulers(outlines, picture.pixels)]] = OTHER
+    by_tone = segmentation.method == "threshold"
+    is_heap = regions.areas.sum() > _HEAP * regions.image.size
+    if is_heap and not by_tone:
+        fates[traced[screening.shadows(outlines, picture.pixels)]] = OTHER
+    if choices.keep_round or (not by_tone and (is_heap or choices.view == "silhouette")):
+        return
+    # A few pixels always look round.
+    clear = np.flatnonzero(by_tone | (regions.areas[traced] > 100))
+    if len(clear):
+        _mark_voids(fates, traced[clear], in_mm(outlines[clear], picture.pixel_size), regions.areas)
+    if not by_tone:
+        from mesolith.imaging.framing import within
+
+        is_paste = thinned(regions.image, 200_000) == 0
+        step = round(len(regions.image) / len(is_paste))
+        is_paste &= within(segmentation.specimen, picture.pixels, step)
+        is_air = screening.looks_like_air(outlines, picture.pixels, is_paste)
+        fates[traced[is_air & np.isin(fates[traced], (*STONES, SAND))]] = VOID
+
+
+def _mark_incomplete(
+    fates: np.ndarray,
+    traced: np.ndarray,
+    outlines: Stones,
+    regions: Regions,
+    segmentation: Segmentation,
+    choices: Choices,
+) -> None:
+    """Stones whose outline is not all their own."""
+
+    def mark(found: np.ndarray, fate: str) -> None:
+        fates[traced[found & (fates[traced] == KEPT)]] = fate
+
+    if not len(traced):
+        return
+    if (specimen := segmentation.specimen) is not None:
+        core = specimen.buffer(-0.002 * specimen.area**0.5 - 2 * segmentation.soft)
+        outside = ~shapely.contains_xy(core, outlines.vertices)
+        mark(np.logical_or.reduceat(outside, outlines.offsets[:-1]), AT_EDGE)
+    if (choices.hidden or segmentation.hidden) == "skip":
+        mark(screening.merged(outlines), MERGED)
+        mark(screening.half_hidden(outlines, traced + 1, regions.image), HIDDEN)
 
 
 def _mark_nested(fates: np.ndarray, regions: Regions) -> None:
@@ -157,9 +229,8 @@ def _smaller_pieces(regions: Regions) -> np.ndarray:
     return repeats
 
 
-def _numbered(regions: Regions, fates: np.ndarray, fresh: np.ndarray) -> np.ndarray:
-    """A label of its own for each whole or cut stone: its value, or a new one if ``fresh``."""
-    stones = np.isin(fates, [KEPT, CUT])
+def _numbered(regions: Regions, stones: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    """A label of its own for each of the ``stones``: its value, or a new one if ``fresh``."""
     labels = np.where(stones & ~fresh, regions.values, 0)
     first = 1 if fresh.all() else regions.values.max() + 1
     labels[stones & fresh] = first + np.arange((stones & fresh).sum())

@@ -6,6 +6,7 @@ Corners are found first and held still, and the result is scaled to the region's
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -16,6 +17,7 @@ from mesolith.shapes.polygons import to_polygons
 from mesolith.shapes.stones import Stones, offsets_of
 
 _PASSES = 18  # of a [1 2 1] filter: a Gaussian of 3 pixel edges
+_SOFT_PASSES = 2  # a Gaussian of one pixel edge
 _ARM = 12  # pixel edges on each side that vouch for a corner
 _CORNER_EVIDENCE = 1.0  # px² by which two lines must fit better than one arc
 _STRAIGHT = 0.16  # px², the largest mean square residual of an arm; a staircase gives 1/12
@@ -24,6 +26,17 @@ _STRAIGHT = 0.16  # px², the largest mean square residual of an arm; a staircas
 def trace(regions: Regions, chosen: np.ndarray) -> Stones:
     """Simple outlines of the regions with those indices, in pixels from the lower left corner."""
     return _smoothed(*regions.midpoints(chosen), regions.areas[chosen])
+
+
+def trace_softly(regions: Regions, chosen: np.ndarray) -> Stones:
+    """As `trace`, with no sharp corners put in: for edges that speckle makes unsure by a pixel."""
+    midpoints, offsets = regions.midpoints(chosen)
+    points, free = midpoints.copy(), np.zeros(len(midpoints), bool)
+    for first, end in pairwise(offsets):
+        _diffuse(points[first:end], free[first:end], _SOFT_PASSES)
+    outlines = Stones(points.view(float).reshape(-1, 2), offsets)
+    grown = outlines.centred().scaled(np.sqrt(regions.areas[chosen] / outlines.amounts))
+    return grown.translated(outlines.centroids)
 
 
 def without_staircases(outlines: Stones) -> Stones:

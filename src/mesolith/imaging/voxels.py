@@ -79,7 +79,8 @@ def _labelled(values: np.ndarray, only: str | None) -> tuple[np.ndarray, np.ndar
     ):
         raise MesolithError(
             "looks like a grey scan. Segment it first, in Fiji or napari, into 0 for the matrix "
-            "and one value, or a label each, for the stones."
+            "and one value, or a label each, for the stones. Or mark a few stones and some paste "
+            "in one slice, and give it with --teach."
         )
     labels = np.empty(values.shape, np.min_scalar_type(len(present)))
     for index, plane in enumerate(values):

@@ -8,13 +8,12 @@ import functools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mesolith.errors import MesolithError
+from mesolith.errors import MesolithError, needs_extra
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 1024  # px of a picture as the network knows it
@@ -29,21 +28,24 @@ _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as 
 @functools.lru_cache(maxsize=1)
 def load(name: str) -> Any:
     """A ``Sam2Model`` from a folder or by its name on Hugging Face, on the GPU if there is one."""
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise MesolithError('--method sam needs PyTorch and transformers: pip install "mesolith[torch]"')
-    import torch
-    from transformers import Sam2Model
+    with needs_extra("torch", "--method sam"):
+        import torch
+        from transformers import Sam2Model
 
     path = Path(name).expanduser()
     source, loaded = str(path) if path.exists() else name, None
     with _quiet():
         # A model that is here already waits for no network.
         with suppress(Exception):
-            loaded = Sam2Model.from_pretrained(source, local_files_only=True, output_loading_info=True)
+            loaded = Sam2Model.from_pretrained(
+                source, local_files_only=True, output_loading_info=True
+            )
         try:
             model, report = loaded or Sam2Model.from_pretrained(source, output_loading_info=True)
         except Exception as error:
-            cause = "holds no SAM 2 model" if path.exists() else "is no folder, and was not downloaded"
+            cause = (
+                "holds no SAM 2 model" if path.exists() else "is no folder, and was not downloaded"
+            )
             raise MesolithError(
                 f"The model {name} {cause} ({str(error).strip().splitlines()[0].rstrip('.')}). "
                 f"Check the name and the network, or copy config.json and model.safetensors from "
@@ -83,7 +85,11 @@ def encode(model: Any, pixels: np.ndarray) -> list[Any]:
         fine, middle, coarse = model.vision_encoder(image.permute(2, 0, 1)[None]).fpn_hidden_states
         constant = model.no_memory_embedding[0, 0] + model.prompt_encoder.no_mask_embed.weight[0]
         decoder = model.mask_decoder
-        return [decoder.conv_s0(fine)[0], decoder.conv_s1(middle)[0], coarse[0] + constant[:, None, None]]
+        return [
+            decoder.conv_s0(fine)[0],
+            decoder.conv_s1(middle)[0],
+            coarse[0] + constant[:, None, None],
+        ]
 
 
 class Decoder:
@@ -93,7 +99,9 @@ class Decoder:
         self.model = model
         self.fine, self.middle, coarse = features
         self.shape = np.array(coarse.shape[1:])
-        places = model.get_image_wide_positional_embeddings()[0, :, : self.shape[0], : self.shape[1]]
+        places = model.get_image_wide_positional_embeddings()[
+            0, :, : self.shape[0], : self.shape[1]
+        ]
         self.tokens, self.places = (x.flatten(1).T.contiguous() for x in (coarse, places))
 
     def masks(self, points: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -115,7 +123,9 @@ class Decoder:
         logits, scores = (torch.cat(parts).cpu().numpy() for parts in zip(*batches, strict=True))
         return logits, scores, corners * (TOKEN // CELL)
 
-    def _decode(self, points: np.ndarray, corners: np.ndarray, sides: np.ndarray) -> tuple[Any, Any]:
+    def _decode(
+        self, points: np.ndarray, corners: np.ndarray, sides: np.ndarray
+    ) -> tuple[Any, Any]:
         import torch
 
         decoder, count = self.model.mask_decoder, len(points)
@@ -125,12 +135,18 @@ class Decoder:
         seen = np.concatenate([near, np.broadcast_to(far, (count, *far.shape))], axis=1)
         # In attention, a far token counts for all those that it stands for.
         twice = ((far >= corners[:, None]) & (far < corners[:, None] + sides)).all(axis=2)
-        weights = np.pad(np.where(twice, -1e4, 2 * math.log(_FAR_STEP)), ((0, 0), (sides.prod(), 0)))
+        weights = np.pad(
+            np.where(twice, -1e4, 2 * math.log(_FAR_STEP)), ((0, 0), (sides.prod(), 0))
+        )
         chosen = on_device(seen[..., 0] * self.shape[1] + seen[..., 1])
 
         xy = on_device(points[:, None, None, ::-1].astype(np.float32))
-        prompts = self.model.prompt_encoder(xy, on_device(np.ones((count, 1, 1), int)), None, None)[0]
-        outputs = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight])
+        prompts = self.model.prompt_encoder(xy, on_device(np.ones((count, 1, 1), int)), None, None)[
+            0
+        ]
+        outputs = torch.cat(
+            [decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight]
+        )
         answers, tokens = decoder.transformer(
             torch.cat([outputs.expand(count, 1, -1, -1), prompts], dim=2),
             self.tokens[chosen].mT[..., None],
@@ -140,7 +156,9 @@ class Decoder:
 
         def windows(features: Any, zoom: int) -> Any:
             rows, columns = sides * zoom
-            return torch.stack([features[:, r : r + rows, c : c + columns] for r, c in corners * zoom])
+            return torch.stack(
+                [features[:, r : r + rows, c : c + columns] for r, c in corners * zoom]
+            )
 
         image = tokens[:, 0, : sides.prod()].mT.unflatten(2, sides.tolist())
         image = decoder.upscale_layer_norm(decoder.upscale_conv1(image) + windows(self.middle, 2))

@@ -1,32 +1,36 @@
 """Where to point in one tile, and which of the masks that come back could be stones."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from mesolith.imaging.sam.network import CELL, Decoder
+from mesolith.imaging.sam.network import CELL, SIDE, TOKEN, Decoder
 
-_GRIDS = ((176, 24), (88, 12), (44, 12))  # px between points, and tokens across their windows
-_BLOB_WINDOW = 8
-_BLOBS = 220  # points on a whole tile
+LEAST_QUALITY = 0.68
+SURE_QUALITY = 0.85
+_COVERS = 0.82
+
+_WINDOWS = (8, 12, 16, 24, 36, SIDE // TOKEN)  # tokens across
+_BLOBS = 260  # points on a whole tile
 _BATCH = 24
-LEAST_SCORE = 0.5
-SURE_SCORE = 0.8
-LEAST_SOLIDITY = 0.75
-_LARGE = 0.06  # of a tile: it may be the specimen, with stones in it
+_LEAST_SOLIDITY = 0.72
+_LARGE = 0.06  # of a tile: it may be a piece of concrete, with stones in it
 
 
 @dataclass(frozen=True)
 class Mask:
-    """One blob. ``logits`` (rows, columns) is positive on it, and begins at the cell ``corner``."""
+    """One blob. ``logits`` (rows, columns) is positive on it, and begins at the cell ``corner``.
+
+    ``quality`` is the IoU that the network expects, lowered for a ragged or a hazy outline.
+    """
 
     logits: np.ndarray
     corner: np.ndarray
-    score: float
-    solidity: float
-    stability: float = 0
+    quality: float
 
     @property
     def window(self) -> tuple[slice, ...]:
@@ -34,45 +38,60 @@ class Mask:
 
 
 class Search:
-    """Points go from coarse to fine, and never to ground that a stone is known to cover."""
+    """Points go from coarse to fine, and never to ground that a stone is known to cover.
 
-    def __init__(self, decoder: Decoder, pixels: np.ndarray, covered: np.ndarray) -> None:
-        self.decoder, self.pixels, self.covered = decoder, pixels, covered.copy()
-        self.asked = np.zeros(covered.shape, bool)
-        self.widest = np.zeros(covered.shape, int)  # the window in which a mask here was seen
+    ``covered`` is that ground by cell, as known from a wider view, and ``outside`` what is
+    no part of the specimen.
+    """
+
+    def __init__(
+        self, decoder: Decoder, pixels: np.ndarray, covered: np.ndarray, outside: np.ndarray
+    ) -> None:
+        self.decoder, self.pixels, self.known = decoder, pixels, covered
+        self.covered = covered * covered.size  # by a stone of so many cells
+        self.asked = outside.copy()
+        self.widened = {window: outside.copy() for window in _WINDOWS}
         self.found: list[Mask] = []
 
     def run(self) -> list[Mask]:
-        for spacing, window in _GRIDS[:2]:
-            self._ask(self._grid(spacing), window)
-        self._ask(self._blobs(), _BLOB_WINDOW)
-        self._ask(self._grid(_GRIDS[2][0]), _BLOB_WINDOW)
-        self._ask(self._gaps(), _BLOB_WINDOW)
-        return self.found
+        self._ask(self._grid(176), 16)
+        self._ask(self._grid(88), 12)
+        self._ask(self._blobs(), 8)
+        self._ask(self._likely(), 8)
+        self._ask(self._gaps(), 8)
+        return self._judged()
 
     def _grid(self, spacing: int) -> np.ndarray:
         """(n, 2) cells in staggered rows, in an order that keeps a batch's points far apart."""
-        counts = np.maximum(1, np.round(np.multiply(self.covered.shape, CELL / spacing))).astype(int)
+        counts = np.maximum(1, np.round(np.multiply(self.covered.shape, CELL / spacing))).astype(
+            int
+        )
         steps = np.argwhere(np.ones(counts)) + 0.5
         steps[:, 1] += 0.5 * (steps[:, 0] % 2 - 1)
         cells = (steps / counts * self.covered.shape).astype(int)
         return cells[np.argsort(np.arange(len(cells)) * 0.618 % 1)]
 
     def _blobs(self) -> np.ndarray:
-        """The middles of spots that differ in colour from what is around them, the clearest first."""
+        """The middles of spots that differ in colour from their surroundings, clearest first."""
         rows, columns = self.covered.shape
         small = self.pixels.reshape(rows, CELL, columns, CELL, 3).mean(axis=(1, 3), dtype="f4")
         # Brightness varies so much more than hue that it would hide it.
         small -= 0.6 * small.mean(axis=2, keepdims=True)
-        blurred = [ndimage.gaussian_filter(small, (s, s, 0)) for s in (1.5, 3, 6)]
-        strength = np.linalg.norm(np.diff(blurred, axis=0), axis=3).max(axis=0)
-        peaks = (strength == ndimage.maximum_filter(strength, 5)) & (strength > 1) & self._open()
+        strength = np.zeros((rows, columns), np.float32)
+        for width in (2, 3.5, 6):
+            down, across = np.gradient(
+                ndimage.gaussian_filter(small, (width, width, 0)), axis=(0, 1)
+            )
+            (yy, xy), xx = np.gradient(down, axis=(0, 1)), np.gradient(across, axis=1)
+            # The determinant of the Hessian is large on a spot, and nothing along an edge.
+            np.maximum(strength, width**4 * (xx * yy - xy**2).sum(axis=2), out=strength)
+        peaks = (strength == ndimage.maximum_filter(strength, 5)) & (strength > 0.1) & self._open()
         order = np.argsort(-strength[peaks], kind="stable")
         return np.argwhere(peaks)[order[: _BLOBS * rows * columns // 256**2]]
 
     def _gaps(self) -> np.ndarray:
         """The middles of the small gaps between stones, where in a heap more of them lie."""
-        room = ndimage.gaussian_filter(ndimage.distance_transform_edt(~self.covered), 0.7)
+        room = ndimage.gaussian_filter(ndimage.distance_transform_edt(self.covered == 0), 0.7)
         return np.argwhere((room == ndimage.maximum_filter(room, 7)) & (room > 1.7) & (room < 8))
 
     def _open(self) -> np.ndarray:
@@ -81,57 +100,122 @@ class Search:
     def _ask(self, cells: np.ndarray, window: int) -> None:
         while len(cells := cells[self._open()[tuple(cells.T)]]):
             batch, cells = cells[:_BATCH], cells[_BATCH:]
-            for row, column in batch:
-                self.asked[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = True
-            for cell in self._decode(batch, window):
-                wider = window
-                while not self.covered[tuple(cell)] and self.widest[tuple(cell)] < (wider := 2 * wider):
-                    if not self._decode(cell[None], wider):
-                        break
+            for cell in batch:
+                self.asked[_around(cell, 2)] = True
+            cramped = self._decode(batch, window)
+            for wider in _WINDOWS:
+                waiting = [mask for mask, needed in cramped if needed == wider]
+                # Wide windows are dear, and one answer may make the next needless.
+                while again := list(islice(self._untried(waiting, wider), 1 + 1000 // wider**2)):
+                    cramped += self._decode(np.array(again), wider)
 
-    def _decode(self, cells: np.ndarray, window: int) -> list[np.ndarray]:
-        """Collect the masks at the cells. Returns those at which a good one overflows its window."""
-        again = []
+    def _untried(self, masks: list[Mask], window: int) -> Iterator[np.ndarray]:
+        """The middles of masks, but for those of stones found since. A speckle is no such stone."""
+        for mask in masks:
+            cell = mask.corner + _middle(inside := mask.logits > 0)
+            if self.covered[*cell] < inside.sum() / 2 and not self.widened[window][*cell]:
+                self.widened[window][_around(cell, window**2 // 80 + 1)] = True
+                yield cell
+
+    def _decode(self, cells: np.ndarray, window: int) -> list[tuple[Mask, int]]:
+        """Collect the masks at the cells. Returns those that lack room, each with a wider window."""
+        cramped = []
         answers = self.decoder.masks((cells + 0.5) * CELL - 0.5, window)
         for cell, choices, scores, corner in zip(cells, *answers, strict=True):
-            span = tuple(map(slice, corner, corner + choices.shape[1:]))
-            overflows = False
+            end = corner + choices.shape[1:]
+            open_sides = np.r_[corner > 0, end < self.covered.shape]
             for logits, score in zip(choices, scores.tolist(), strict=True):
-                if score < LEAST_SCORE:
+                if not (mask := _blob(logits, cell, corner, score)):
                     continue
-                parts = ndimage.label(logits > 0)[0]
-                if not (part := parts[tuple(cell - corner)]):
-                    continue
-                blob = parts == part
-                self.widest[span][blob] = np.maximum(self.widest[span][blob], window)
-                if self._overflows(blob, corner):
-                    overflows = True
-                elif mask := _as_mask(logits, blob, corner, score):
+                inside, size = mask.logits > 0, max(mask.logits.shape)
+                margins = np.r_[mask.corner - corner, end - mask.corner - inside.shape]
+                margin = margins.min(where=open_sides, initial=size)
+                # The network judges a stone badly unless it sees some of what lies around it.
+                if margin < 0.08 * size:
+                    wider = next(
+                        (w for w in _WINDOWS if w > max(window, 0.42 * size)), _WINDOWS[-1]
+                    )
+                    # What floods a window meant for small stones is the paste.
+                    floods = window == _WINDOWS[0] and (open_sides & (margins == 0)).sum() > 1
+                    if mask.quality > (0.6 if wider < 24 else LEAST_QUALITY) and not floods:
+                        cramped.append((mask, wider))
+                elif mask.quality > _COVERS and inside.sum() < _LARGE * self.covered.size:
+                    ground = self.covered[mask.window]
+                    np.maximum(ground, inside * inside.sum(), out=ground)
+                if margin > 0 and mask.quality > LEAST_QUALITY:
                     self.found.append(mask)
-                    inside = mask.logits > 0
-                    if score > SURE_SCORE and mask.solidity > 0.88 and inside.sum() < _LARGE * 256**2:
-                        self.covered[mask.window] |= inside
-            if overflows:
-                again.append(cell)
-        return again
+        return cramped
 
-    def _overflows(self, blob: np.ndarray, corner: np.ndarray) -> bool:
-        reached = [blob[0].any(), blob[:, 0].any(), blob[-1].any(), blob[:, -1].any()]
-        return bool((reached & np.r_[corner > 0, corner + blob.shape < self.covered.shape]).any())
+    def _likely(self) -> np.ndarray:
+        """The middles of open spots that look like the stones found so far."""
+        if (likeness := self._likeness()) is None:
+            return self._grid(44)
+        smooth = ndimage.gaussian_filter(likeness * (self.covered == 0), 1.5)
+        return np.argwhere((smooth == ndimage.maximum_filter(smooth, 7)) & (smooth > 0.3))
+
+    def _likeness(self) -> np.ndarray | None:
+        """By cell, from 0 where it looks like the ground to 1 where it looks like the sure stones.
+
+        A ridge regression on the network's own features learns that, if there is enough of both.
+        """
+        best = self.known * 1.0
+        for mask in self.found:
+            if (inside := mask.logits > 0).sum() < 0.4 * best.size:
+                best[mask.window] = np.maximum(best[mask.window], inside * mask.quality)
+        zoom = TOKEN // CELL
+        by_token = best.reshape(len(best) // zoom, zoom, -1, zoom)
+        stone = (by_token > SURE_QUALITY).mean(axis=(1, 3)).ravel() > 0.6
+        ground = (by_token > LEAST_QUALITY).mean(axis=(1, 3)).ravel() < 0.1
+        if min(stone.mean(), ground.mean()) < 0.05:
+            return None
+        tokens = self.decoder.tokens.cpu().numpy()
+        terms = np.c_[(tokens - tokens.mean(axis=0)) / tokens.std(axis=0), np.full(len(tokens), 30)]
+        seen = terms[stone | ground]
+        ridge = 300 * np.eye(terms.shape[1])
+        weights = np.linalg.solve(seen.T @ seen + ridge, seen.T @ stone[stone | ground])
+        return np.kron((terms @ weights).reshape(self.decoder.shape), np.ones((zoom, zoom)))
+
+    def _judged(self) -> list[Mask]:
+        """Lower the quality of masks that look more like the ground than like stones."""
+        if (likeness := self._likeness()) is None:
+            return self.found
+
+        def judged(mask: Mask) -> Mask:
+            # One stone that fills much of the tile has no peers to be like.
+            inside = likeness[mask.window][mask.logits > 0]
+            doubt = max(0, 0.8 - inside.mean()) if len(inside) < _LARGE / 2 * likeness.size else 0
+            return replace(mask, quality=mask.quality - 0.3 * doubt)
+
+        return list(map(judged, self.found))
 
 
-def _as_mask(logits: np.ndarray, blob: np.ndarray, corner: np.ndarray, score: float) -> Mask | None:
-    """The blob with its holes filled, unless it is too small or too ragged for a stone."""
+def _around(cell: np.ndarray, reach: int) -> tuple[slice, ...]:
+    return tuple(map(slice, (cell - reach).clip(0), cell + reach + 1))
+
+
+def _middle(blob: np.ndarray) -> np.ndarray:
+    depth = ndimage.distance_transform_edt(np.pad(blob, 1))[1:-1, 1:-1]
+    deep = np.argwhere(depth > 0.8 * depth.max())
+    return deep[len(deep) // 2]
+
+
+def _blob(logits: np.ndarray, cell: np.ndarray, corner: np.ndarray, score: float) -> Mask | None:
+    """The blob at a cell with its holes filled, unless it is too small or ragged for a stone."""
+    if score < 0.5 or logits[*(cell - corner)] <= 0:
+        return None
+    parts = ndimage.label(logits > 0)[0]
+    blob = parts == parts[*(cell - corner)]
     cells = np.argwhere(blob)
-    if len(cells) < 6 or len(cells) < 0.5 * np.count_nonzero(logits > 0):
+    if len(cells) < max(6, 0.5 * np.count_nonzero(parts)):
         return None
     low, high = (cells.min(axis=0) - 2).clip(0), cells.max(axis=0) + 3
     box = tuple(map(slice, low, high))
     logits, filled = logits[box], ndimage.binary_fill_holes(blob[box])
     rim = np.argwhere(filled & ~ndimage.binary_erosion(filled))
     hull = ConvexHull((rim[:, None] + [[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]]).reshape(-1, 2))
-    solidity = float(filled.sum() / hull.volume)
-    if solidity < LEAST_SOLIDITY:
+    if (solidity := len(cells) / hull.volume) < _LEAST_SOLIDITY:
         return None
-    stability = (logits[filled] > 1).sum() / ((logits > -1) & ndimage.binary_dilation(filled, iterations=2)).sum()
-    return Mask(np.where(filled == (logits > 0), logits, -logits), corner + low, score, solidity, stability)
+    hazy = (logits > -1) & ndimage.binary_dilation(filled, iterations=2)
+    stability = (logits[filled] > 1).sum() / hazy.sum()
+    quality = score + (solidity - 0.95) + (stability - 0.95) / 2
+    return Mask(np.where(filled == (logits > 0), logits, -logits), corner + low, quality)

@@ -1,0 +1,86 @@
+"""How well stones are found in ordinary photos. Name any of: rendered taught pebbles gravel."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from harness import DATA
+from PIL import Image
+
+from mesolith.api.extract import extract
+from mesolith.api.files import read
+from mesolith.imaging.render import render_slice
+from mesolith.imaging.scoring import best_overlaps, match_labels
+from mesolith.shapes.descriptors import descriptors
+from mesolith.shapes.stones import Stones
+
+TILES = sorted(DATA.glob("pebbles-in-matrix/*.jpg"))
+SHAPE = ["aspect_ratio", "circularity", "roundness"]
+GRANITE = {"stone_colour": (150, 148, 146), "paste_colour": (132, 128, 118), "speckle": 25}
+GREY = {"stone_colour": (150, 150, 150), "paste_colour": (130, 130, 130), "speckle": 20}
+SLICES = {
+    "granite": GRANITE,
+    "granite, real crushed shapes": GRANITE | {"shapes": "crushed-stone"},
+    "granite, real gravel shapes": GRANITE | {"shapes": "river-gravel"},
+    "granite, 0.06 mm a pixel": GRANITE | {"pixel_size": 0.06, "width": 100, "height": 100},
+    "all grey": GREY,
+}
+
+
+def labels_of(photo: Path) -> Path:
+    return photo.with_name(f"{photo.stem}-labels.tif")
+
+
+def scored(title: str, photos: list[Path], folder: Path, **options: object) -> None:
+    extract(photos, labels_out=folder, **options)
+    pairs = [
+        [tifffile.imread(p) for p in (folder / f"{photo.stem}.tif", labels_of(photo))]
+        for photo in photos
+    ]
+    strict = np.array([match_labels(*pair) for pair in pairs])
+    lenient = np.mean([match_labels(*pair, partners=True)[0] for pair in pairs])
+    each = " ".join(f"{score:.3f}" for score in strict[:, 0])
+    score, overlap = strict.mean(axis=0)
+    print(
+        f"{title:<28} F1 {score:.3f} ({each}), any partner {lenient:.3f}, IoU {overlap:.3f}",
+        flush=True,
+    )
+
+
+def rendered(folder: Path, method: str | None, names: list[str], seeds: range) -> None:
+    for name in names:
+        settings = SLICES[name]
+        if "shapes" in settings:
+            settings = settings | {"shapes": read(DATA / settings["shapes"] / "test.geojson")}
+        found, real, overlaps = [], [], []
+        for seed in seeds:
+            truth = render_slice(seed, **settings)
+            Image.fromarray(truth.pixels).save(folder / "slice.jpg", quality=92)
+            found.append(extract(folder / "slice.jpg", pixel_size=truth.pixel_size, method=method))
+            real.append(truth.stones[truth.stones.sizes > 2])
+            overlaps += best_overlaps(real[-1], found[-1]).tolist()
+        ours, true = (descriptors(Stones.concatenate(side), SHAPE) for side in (found, real))
+        errors = ", ".join(f"{key} {ours[key].mean() / true[key].mean() - 1:+.1%}" for key in SHAPE)
+        share = np.mean(np.greater(overlaps, 0.5))
+        print(f"{name:<30} {method or 'default':<8} found {share:.1%}, {errors}", flush=True)
+
+
+def main(folder: Path, parts: list[str]) -> None:
+    if "rendered" in parts:
+        rendered(folder, None, list(SLICES), range(1000, 1002))
+    if "taught" in parts:
+        for tile in TILES:
+            others = [other for other in TILES if other != tile]
+            scored(f"taught on {tile.stem}", others, folder, teach=(tile, labels_of(tile)))
+    if "pebbles" in parts:
+        scored("SAM, pebbles in matrix", TILES, folder, method="sam")
+        rendered(folder, "sam", ["granite"], range(1000, 1001))
+    if "gravel" in parts:
+        scored("SAM, gravel photos", sorted(DATA.glob("gravel-photos/*.jpg")), folder, method="sam")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), sys.argv[1:] or ["rendered", "taught", "pebbles", "gravel"])

@@ -1,0 +1,32 @@
+"""What `extract` is taught from: a picture or a stack, and the marks made on it."""
+
+from pathlib import Path
+
+from mesolith.api.batches import about
+from mesolith.errors import MesolithError
+from mesolith.formats import pictures, volumes
+from mesolith.imaging.colours import as_bytes
+from mesolith.imaging.picture import Picture
+from mesolith.imaging.teaching import Lesson, learn, marks_of, slices_of
+
+_MOST_SLICES = 8
+
+
+def read_lesson(picture: Path, marks: Path) -> Lesson:
+    """Learn from a picture and its strokes or labels, or from two TIFF stacks."""
+    if not pictures.is_stack(marks):
+        pixels, drawn = pictures.read_picture(picture).pixels, pictures.read_picture(marks)
+        with about(marks):
+            return learn([(pixels, marks_of(drawn))])
+    scan, painted = (slices_of(volumes.read_stack(path).values) for path in (picture, marks))
+    with about(marks):
+        if scan.shape != painted.shape:
+            raise MesolithError(f"differs in size from {picture}. Mark the whole stack.")
+        # All slices as one picture, so that they are read alike.
+        drawn_on = painted.any(axis=(1, 2)).nonzero()[0]
+        chosen = drawn_on[:: 1 + len(drawn_on) // (_MOST_SLICES + 1)]
+        if not len(chosen):
+            raise MesolithError("is blank. Paint 1 on stones and 2 on paste.")
+        joined = marks_of(Picture(painted[chosen].reshape(-1, painted.shape[2])))
+        greys = as_bytes(scan[chosen], scan[:: 1 + scan.size // 2_000_000])
+        return learn(list(zip(greys, joined.reshape(greys.shape), strict=True)))

@@ -1,0 +1,67 @@
+"""A segmented picture as a specimen, with every stone where it lies."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from mesolith.errors import MesolithError
+from mesolith.imaging.sorting import STONES, VOID, Findings, in_mm
+from mesolith.shapes.polygons import from_polygons, to_polygons
+from mesolith.specimens.domain import Domain
+from mesolith.specimens.specimen import Specimen
+
+# In pixels: all of it is below what the picture resolves.
+_FILM = 0.5  # of mortar between stones that touch
+_DETAIL = 0.1
+_AT_EDGE = 0.9
+
+
+def as_specimen(findings: Findings, name: str) -> Specimen:
+    """The stones and voids of a picture in a domain with sawn edges, from the origin."""
+    if findings.pixel_size is None or findings.ground is None:
+        raise MesolithError(
+            "a specimen needs a picture with a scale. Give --pixel-size or --scale."
+        )
+    outlines = findings.outlines
+    outlines = outlines[np.isin(outlines.properties["fate"], (*STONES, VOID))]
+    outlines = outlines[np.argsort(-outlines.sizes, kind="stable")]
+    ground = findings.ground
+    polygons = _parted(_across_edge(to_polygons(outlines), ground))
+    # A sliver that only grazes the domain could not be meshed.
+    there = shapely.area(shapely.intersection(polygons, ground)) > 4
+    corner = np.array(ground.bounds[:2])
+    solids = from_polygons(polygons[there], name).translated(-corner)
+    solids = replace(in_mm(solids, findings.pixel_size), view="section")
+    is_void = outlines.properties["fate"][there] == VOID
+    labels = outlines.properties["label"][there][~is_void]
+    stones = solids[~is_void].with_properties(source="picture", label=labels)
+    outline = (shapely.get_coordinates(ground) - corner) * findings.pixel_size
+    domain = Domain(outline, edges="sawn", name="slice")
+    return Specimen(domain, stones, solids[is_void], metadata={"picture": name})
+
+
+def _across_edge(polygons: np.ndarray, ground: shapely.Polygon) -> np.ndarray:
+    """Carry the stones that reach the edge on across it, so that it cuts them cleanly."""
+    core = ground.buffer(-_AT_EDGE, join_style="mitre")
+    polygons = shapely.simplify(polygons, _DETAIL)
+    cut = ~shapely.contains(core, polygons)
+    beyond = shapely.buffer(shapely.difference(polygons[cut], core), 2 * _AT_EDGE, quad_segs=1)
+    rim = shapely.difference(beyond, core.buffer(-_DETAIL, join_style="mitre"))
+    polygons[cut] = _solid(shapely.union(polygons[cut], rim))
+    return polygons
+
+
+def _parted(polygons: np.ndarray) -> np.ndarray:
+    """Where two touch, the later and smaller one gives way by a thin film."""
+    larger, smaller = shapely.STRtree(polygons).query(polygons, "dwithin", _FILM)
+    for one, other in zip(larger[larger < smaller], smaller[larger < smaller], strict=True):
+        room = shapely.buffer(polygons[one], _FILM + _DETAIL, join_style="mitre", mitre_limit=1.5)
+        polygons[other] = _solid(np.array([shapely.difference(polygons[other], room)]))[0]
+    return shapely.simplify(polygons, _DETAIL)
+
+
+def _solid(shapes: np.ndarray) -> list[shapely.Polygon]:
+    """The largest part of each, without its holes."""
+    parts = (max(shapely.get_parts(shape), key=shapely.area, default=shape) for shape in shapes)
+    return [shapely.Polygon(part.exterior) for part in parts]

@@ -1,0 +1,181 @@
+"""Choosing how a picture is segmented, and refusing a result that cannot be right.
+
+A photo gets the threshold first, since that is fast and exact where it works, and then colour and
+texture. Each method is imported when it runs, which a label image does not wait for.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+
+from mesolith.imaging.colours import as_bytes, reduced, reduction
+from mesolith.imaging.picture import LEAST_PIXELS, Choices, Hidden, Picture
+from mesolith.imaging.plausibility import TO_TRY, Implausible, check_outlines, doubt_about
+from mesolith.imaging.scoring import best_matches
+from mesolith.imaging.segmenting import Segmentation, kind_to_use, segment
+from mesolith.imaging.sorting import AT_EDGE, HIDDEN, KEPT, MERGED, STONES, Findings, sort_regions
+from mesolith.shapes.stones import Stones
+
+if TYPE_CHECKING:
+    from mesolith.imaging.teaching import Lesson
+
+_WORKING_PIXELS = 1_600_000  # of the colour method; edges are then refined at full size
+_CLOSE_UP = 0.015  # of a picture, in one stone
+_SAME_STONE = 0.8  # IoU
+_LEAST_FRACTION = 0.05
+_TINY = 200  # px across
+_TRIAL_PIXELS = 4_000_000  # above which the threshold is first tried on a small copy
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was found in a picture. With a ``refusal``, it is fit only for the preview.
+
+    ``labels`` is the (rows, columns) image to write.
+    """
+
+    segmentation: Segmentation
+    findings: Findings
+    labels: np.ndarray
+    refusal: str | None = None
+
+
+def find_stones(picture: Picture, choices: Choices, lesson: "Lesson | None" = None) -> Outcome:
+    """Segment, trace and sort a picture of any kind."""
+
+    def outcome(segmentation: Segmentation, choices: Choices = choices) -> Outcome:
+        return Outcome(segmentation, *sort_regions(picture, segmentation, choices))
+
+    kind = kind_to_use(picture, choices)
+    # A photo whose two tones are both clipped looks like a mask.
+    is_asked = lesson is not None or choices.method in ("colour", "sam")
+    if kind != "photo" and not (is_asked and kind == "mask" and choices.kind is None):
+        ring, soft = picture.record.get("specimen"), picture.record.get("soft", False)
+        given = segment(picture, kind, choices)
+        return outcome(replace(given, specimen=ring and shapely.Polygon(ring), soft=soft))
+
+    from mesolith.imaging.framing import find_specimen
+
+    specimen = None if choices.view == "silhouette" else find_specimen(picture.pixels)
+    # In a very small picture even the coarse stones are few pixels across.
+    is_tiny = (
+        max(picture.pixels.shape) < _TINY and choices.min_size is None and not picture.pixel_size
+    )
+    finely = replace(choices, min_size=LEAST_PIXELS) if is_tiny else choices
+    if choices.method == "sam":
+        return outcome(_by_sam(picture, finely, specimen), finely)
+    if choices.method == "threshold" or choices.tone or choices.threshold is not None:
+        try:
+            return _by_threshold(picture, choices, specimen)
+        except Implausible as error:
+            forced = _by_threshold(picture, replace(choices, threshold=0.5), specimen)
+            return replace(forced, refusal=str(error))
+    if not is_asked and (found := _if_threshold_serves(picture, choices, specimen)):
+        return found
+
+    found = outcome(_by_colour(picture, choices, specimen, lesson), finely)
+    doubt = doubt_about(_of_fate(found, STONES), picture.pixels)
+    if found.findings.facts["fraction"] < _LEAST_FRACTION and choices.view != "silhouette":
+        doubt = doubt or "hardly any of it stands out (for loose stones, give --view silhouette)"
+    if doubt is None:
+        return found
+    if is_asked:
+        remark = f"{doubt}. Check it with --preview."
+        return replace(found, segmentation=replace(found.segmentation, remark=remark))
+    refusal = f"no threshold parts its stones from the rest, nor do colour and texture: {doubt}."
+    return replace(found, refusal=f"{refusal} {TO_TRY} --method colour forces a result.")
+
+
+def _of_fate(found: Outcome, fates: tuple[str, ...]) -> Stones:
+    outlines = found.findings.outlines
+    return outlines[np.isin(outlines.properties["fate"], fates)]
+
+
+def _by_threshold(picture: Picture, choices: Choices, specimen: shapely.Polygon | None) -> Outcome:
+    # In a section nothing is hidden, and the splitting has cut every neck that could be one.
+    hidden: Hidden = "skip" if choices.view == "silhouette" else "keep"
+    segmentation = replace(segment(picture, "photo", choices), specimen=specimen, hidden=hidden)
+    found = Outcome(segmentation, *sort_regions(picture, segmentation, choices))
+    if choices.threshold is None:
+        check_outlines(_of_fate(found, (KEPT, MERGED, HIDDEN, AT_EDGE)))
+    return found
+
+
+def _if_threshold_serves(
+    picture: Picture, choices: Choices, specimen: shapely.Polygon | None
+) -> Outcome | None:
+    from mesolith.imaging.threshold import binarise
+
+    try:
+        if (step := reduction(picture.pixels, _TRIAL_PIXELS)) > 1:
+            binarise(reduced(as_bytes(picture.pixels), 2 * step), choices)
+        found = _by_threshold(picture, choices, specimen)
+    except Implausible:
+        return None
+    stones = _of_fate(found, STONES)
+    return (
+        None
+        if (len(stones) and doubt_about(stones, picture.pixels)) or found.segmentation.remark
+        else found
+    )
+
+
+def _by_colour(
+    picture: Picture, choices: Choices, specimen: shapely.Polygon | None, lesson: "Lesson | None"
+) -> Segmentation:
+    from mesolith.imaging.edges import sharpened
+
+    pixels = as_bytes(picture.pixels)
+    factor = reduction(pixels, _WORKING_PIXELS) if lesson is None else lesson.factor
+    labels = sharpened(*_rough_outlines(pixels, factor, specimen, choices.split, lesson), pixels)
+    method = "colour" if lesson is None else "taught"
+    return Segmentation("photo", labels, method=method, specimen=specimen, hidden="skip", soft=True)
+
+
+def _rough_outlines(
+    pixels: np.ndarray,
+    factor: int,
+    specimen: shapely.Polygon | None,
+    split: bool = True,
+    lesson: "Lesson | None" = None,
+) -> tuple[Stones, float]:
+    """Outlines in px by colour and texture at 1 / ``factor``, and how far off they may be."""
+    from scipy import ndimage
+
+    from mesolith.imaging.edges import outlines_of
+    from mesolith.imaging.framing import within
+    from mesolith.imaging.paste import unlike_paste
+    from mesolith.imaging.splitting import split_touching
+    from mesolith.imaging.teaching import stones_in
+
+    small, inside = reduced(pixels, factor), within(specimen, pixels, factor)
+    if lesson is None:
+        mask, blur = unlike_paste(small, inside)
+    else:
+        mask, blur = stones_in(lesson.chances(small, inside, {}), small), 1
+    labels = split_touching(mask) if split else ndimage.label(mask)[0]
+    return outlines_of(labels, factor, len(pixels)), (1.5 + blur) * factor
+
+
+def _by_sam(picture: Picture, choices: Choices, specimen: shapely.Polygon | None) -> Segmentation:
+    from mesolith.imaging.edges import sharpened
+    from mesolith.imaging.sam import network
+    from mesolith.imaging.sam.tiles import find_outlines
+
+    model, pixels = network.load(choices.model or network.DEFAULT_MODEL), as_bytes(picture.pixels)
+    hints, doubt = _rough_outlines(pixels, reduction(pixels, _WORKING_PIXELS), specimen)
+    hints = hints[:0] if doubt_about(hints, pixels) else hints
+    sand = choices.sand_limit(picture) / picture.pixel_width
+    by_sizes = picture.pixel_size is None and choices.min_size is None
+    # In a close-up SAM sees the crystals and not the stone, which colour finds with ease.
+    large = hints[hints.amounts > _CLOSE_UP * np.prod(pixels.shape[:2])]
+    outlines, cells = find_outlines(model, pixels, specimen, sand, by_sizes, large)
+    # SAM rounds corners off. Where colour finds the same stone, its outline is the better start.
+    overlaps, same = best_matches(outlines, hints)
+    agreed = (overlaps > _SAME_STONE) & (doubt < 2 * cells)
+    which = np.where(agreed, len(outlines) + same, np.arange(len(outlines)))
+    outlines = Stones.concatenate([outlines, hints])[which]
+    labels = sharpened(outlines, np.where(agreed, doubt, cells), pixels)
+    return Segmentation("photo", labels, method="sam", specimen=specimen, hidden="skip", soft=True)

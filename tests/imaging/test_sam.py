@@ -1,0 +1,129 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import shapely
+import tifffile
+from PIL import Image
+from scipy import ndimage
+
+from mesolith.api.extract import extract
+from mesolith.errors import MesolithError
+from mesolith.imaging.sam import network, tiles
+from mesolith.imaging.sam.search import Mask
+from mesolith.imaging.scoring import match_labels
+from mesolith.shapes.polygons import from_polygons
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("transformers")
+
+
+def test_pebbles_are_found_and_windows_give_the_masks_of_the_whole_decoder(
+    shared, tmp_path, monkeypatch
+):
+    """One test, so that the picture is encoded once."""
+    encoded, encode = [], network.encode
+    monkeypatch.setattr(
+        network, "encode", lambda *given: encoded.append(encode(*given)) or encoded[-1]
+    )
+    tile = shared / "data/pebbles-in-matrix/tile-2.jpg"
+    found = extract(tile, method="sam", labels_out=tmp_path)
+    truth = tifffile.imread(tile.with_name("tile-2-labels.tif"))
+    score, overlap = match_labels(tifffile.imread(tmp_path / "tile-2.tif"), truth)
+    assert score >= 0.93
+    assert overlap >= 0.88
+    assert np.array_equal(extract(tmp_path / "tile-2.tif").vertices, found.vertices)
+
+    model, (features,) = network.load(network.DEFAULT_MODEL), encoded
+    areas = np.bincount(truth.ravel())
+    chosen = np.flatnonzero((areas > 800) & (areas < 2000))[:4]
+    points = 2 * np.array(ndimage.center_of_mass(truth > 0, truth, chosen))
+    plain = [feature[None] for feature in features]
+    plain[2] = plain[2] - model.prompt_encoder.no_mask_embed.weight[0, :, None, None]
+    xy = torch.tensor(points[None, :, None, ::-1].copy(), dtype=torch.float32, device=model.device)
+    theirs = model(image_embeddings=plain, input_points=xy).pred_masks[0].cpu().numpy()
+    decoder = network.Decoder(model, features)
+    assert decoder.masks(points, 64)[0] == pytest.approx(theirs, abs=0.02)
+    for logits, scores, (row, column), whole in zip(
+        *decoder.masks(points, 16), theirs, strict=True
+    ):
+        ours, exact = (
+            logits[scores.argmax()] > 0,
+            whole[scores.argmax(), row : row + 64, column : column + 64] > 0,
+        )
+        assert (ours & exact).sum() > 0.9 * (ours | exact).sum()
+
+
+class Blobs:
+    """Stands in for the search of a tile: each bright blob is a sure mask."""
+
+    def __init__(self, decoder, pixels, covered, outside):
+        self.logits = pixels[..., 0].reshape(len(covered), 4, -1, 4).mean(axis=(1, 3)) - 128
+
+    def run(self):
+        blobs = ndimage.label(self.logits > 0)[0]
+        for number, box in enumerate(ndimage.find_objects(blobs), 1):
+            box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
+            if (blobs[box] == number).sum() >= 12:
+                yield Mask(self.logits[box], np.array([side.start for side in box]), 0.95)
+
+
+def test_tiles_give_each_stone_once_and_whole_across_the_seams(monkeypatch):
+    for name in ("encode", "Decoder"):
+        monkeypatch.setattr(network, name, lambda *_: None)
+    monkeypatch.setattr(tiles, "Search", Blobs)
+    rows, columns = np.ogrid[:1500, :2600]
+    small = np.hypot(rows % 100 - 50, columns % 100 - 50) < np.where(rows % 200 < 100, 14, 26)
+    small[500:1000, 1000:1600] = False
+    large = np.hypot(rows - 750, columns - 1300) < 240
+    outlines, _ = tiles.find_outlines(
+        None, np.uint8(255 * (small | large)), None, 8, False, from_polygons([])
+    )
+    assert len(outlines) == ndimage.label(small)[1] + 1
+    assert outlines.amounts.sum() == pytest.approx((small | large).sum(), rel=0.03)
+    assert outlines.centroids[outlines.amounts.argmax()] == pytest.approx([1300.5, 749.5], abs=1)
+
+
+def test_a_stone_beats_its_speckles_and_a_piece_of_concrete_does_not_beat_its_stones():
+    def chosen(*candidates):
+        given = [tiles._Candidate(shapely.Point(x, y).buffer(r), q, 1) for x, y, r, q in candidates]
+        return [given.index(one) for one in tiles._chosen(given, shapely.box(-200, -200, 200, 200))]
+
+    assert chosen((0, 0, 30, 0.86), (5, 5, 8, 0.97), (-12, 0, 6, 0.95)) == [0]
+    stones = [(x, y, 7, 0.92) for x in range(-40, 41, 20) for y in range(-40, 41, 20)]
+    assert chosen(*stones, (0, 0, 90, 0.98)) == list(range(25))
+
+
+def test_a_missing_extra_is_named(monkeypatch, tmp_path):
+    Image.new("L", (50, 50)).save(tmp_path / "photo.png")
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(MesolithError, match=r"pip install.*\[torch\]"):
+        extract(tmp_path / "photo.png", method="sam", model="another/model")
+
+
+def test_a_folder_with_no_model_is_named(tmp_path):
+    Image.new("L", (50, 50)).save(tmp_path / "photo.png")
+    with pytest.raises(MesolithError, match=r"holds no SAM 2 model.*model\.safetensors"):
+        extract(tmp_path / "photo.png", method="sam", model=tmp_path)
+
+
+def test_with_no_network_the_message_says_where_to_put_the_model(tmp_path):
+    Image.new("L", (50, 50)).save(tmp_path / "photo.png")
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    line = [
+        sys.executable,
+        "-m",
+        "mesolith",
+        "extract",
+        "photo.png",
+        "--method",
+        "sam",
+        "-o",
+        "s.npz",
+    ]
+    run = subprocess.run(line, cwd=tmp_path, env=offline, capture_output=True, text=True)
+    assert run.returncode == 1
+    assert "give it as --model" in run.stderr
+    assert "Traceback" not in run.stderr
