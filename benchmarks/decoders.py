@@ -92,7 +92,7 @@ def trained(folder: Path) -> dict[str, Path]:
 def side_by_side(networks: dict[str, Path]) -> None:
     from mesolith.reconstruction.network import load_network
 
-    stones = as_aggregate("test")
+    stones = as_aggregate("test")[::3]
     table = ml.describe(stones)
     options = {"default decoder": {}, "ellipse": {"order": 2}}
     options |= {f"reduced network, {name}": {"network": path} for name, path in networks.items()}

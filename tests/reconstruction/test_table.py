@@ -94,7 +94,7 @@ def test_missing_columns_and_empty_cells_are_named(table, tmp_path, cli_error):
     holed[4] = ""
     assert "eta13 needs a number in row 6 (empty)" in refusal(table | {"eta13": holed})
     assert "m00 must be above 0 in row 2," in refusal(table | {"m00": -table["m00"]})
-    assert "differ in unit" in refusal(table | {"unit": ["mm", "px"] * 6})
+    assert "t.csv: the column unit holds mm, px" in refusal(table | {"unit": ["mm", "px"] * 6})
     assert not (tmp_path / "s.npz").exists()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from mesolith.formats.tables import read_table
 from mesolith.reconstruction.blending import blended
 from mesolith.reconstruction.rebuilding import rebuild
 from mesolith.reconstruction.table import OPTIONAL, MomentTable, known_names, needed_names
-from mesolith.shapes.stones import Stones, View
+from mesolith.shapes.stones import Stones, Unit, View
 from mesolith.storage import PathLike
 
 TableLike = PathLike | Mapping[str, Any]
@@ -118,16 +118,18 @@ def _read(
             raise MesolithError(f"{name}: 3D stones lie as their moments say. Give no orientation.")
         table = replace(table, orientations=_per_row(table, orientation, "orientation"))
 
-    def one(column: str, otherwise: str) -> str:
+    def one(column: str, allowed: Any, otherwise: str) -> str:
         given = np.unique(np.asarray(columns.get(column, []), str))
-        if len(values := sorted({text.lower() for text in given} - {""})) > 1:
+        values = sorted({text.lower() for text in given} - {""}) or [otherwise]
+        if len(values) > 1 or values[0] not in get_args(allowed):
             raise MesolithError(
-                f"{name}: its rows differ in {column} ({listed(values)}). Split it."
+                f"{name}: the column {column} holds {listed(values)}. "
+                f"Give all rows the same one of {' or '.join(get_args(allowed))}."
             )
-        return values[0] if values else otherwise
+        return values[0]
 
-    fields: dict[str, Any] = {"unit": one("unit", "mm" if pixel_size is None else "px")}
-    fields["view"] = view or one("view", "section")
+    fields: dict[str, Any] = {"unit": one("unit", Unit, "mm" if pixel_size is None else "px")}
+    fields["view"] = view or one("view", View, "section")
     # An empty batch goes through the checks that all stones do, before the work.
     checked = read(Stones.from_outlines([], **fields), pixel_size=pixel_size)
     scale = pixel_size or 1
