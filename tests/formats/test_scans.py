@@ -44,6 +44,7 @@ def test_harmonic_files_as_people_save_them(tmp_path, text):
         (ROWS[:3], "n = 1, m = -1 is missing"),
         ([*ROWS, ROWS[2]], "n = 1, m = 0 is repeated"),
         ([*ROWS, "1 2 0 0"], "beyond"),
+        ([*ROWS[:3], "1 -1 1e999 0"], "beyond 1e15"),
         (["nothing"], "needs rows"),
     ],
 )

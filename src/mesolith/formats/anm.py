@@ -34,6 +34,8 @@ def read_anm(path: PathLike) -> np.ndarray:
             f"{path}: needs rows of n, m, real part and imaginary part, with "
             f"n up to {_HIGHEST_DEGREE}."
         )
+    if np.abs(rows).max() > 1e15:
+        raise MesolithError(f"{path}: holds a number beyond 1e15. Correct it, or copy it again.")
     n, m = rows[:, :2].T.astype(int)
     column, count = n * n + n + m, (n.max() + 1) ** 2
     times = np.bincount(column[np.abs(m) <= n], minlength=count)

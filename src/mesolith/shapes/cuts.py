@@ -129,12 +129,8 @@ def _cut(
         # named by its upper and its lower vertex.
         edges, count = np.empty((2, ranges[stone, 1] - ranges[stone, 0]), np.int64), 0
         for face in range(ranges[stone, 0], ranges[stone, 1]):
-            i, j, k = (
-                np.uint32(faces[face, 0]),
-                np.uint32(faces[face, 1]),
-                np.uint32(faces[face, 2]),
-            )
-            if (above[i] ^ above[j]) | (above[i] ^ above[k]):
+            one, two = above[np.uint32(faces[face, 0])], above[np.uint32(faces[face, 1])]
+            if (one ^ two) | (one ^ above[np.uint32(faces[face, 2])]):
                 for corner in range(3):
                     a, b = np.int64(faces[face, corner]), np.int64(faces[face, (corner + 1) % 3])
                     if above[a] != above[b]:

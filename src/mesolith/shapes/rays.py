@@ -87,7 +87,7 @@ def cast(
     geometry = (stones.vertices, stones.offsets, *stones.triangulation)
     frames = (np.ascontiguousarray(centres), np.ascontiguousarray(matrices))
     in_parallel(_cast, len(stones), *geometry, *frames, *_ray_grid(vertices), hits, chunk=64)
-    return hits[:, 0], hits[:, 1].any(axis=1)
+    return hits[:, 0], hits[:, 1].max(axis=1) > 0
 
 
 @cache

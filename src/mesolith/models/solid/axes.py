@@ -22,10 +22,12 @@ _MEANS, _SPREADS = (
 )
 # Classes of the root of the log of an outline's aspect ratio.
 _CLASS_WIDTH, _CLASSES = 0.09, 18
+# Up to this class, pixels and facets decide an outline's aspect ratio.
+_ROUND = 2
 # More outlines than this say more of the model's simplifications than of the stones.
 _MOST_EVIDENCE = 4000
 # Where shape does depend on size, the slope of size on aspect ratio is off by about this.
-_SLOPE_DOUBT = 0.04
+_SLOPE_DOUBT = 0.025
 
 
 class Outlines(NamedTuple):
@@ -35,7 +37,7 @@ class Outlines(NamedTuple):
     diameters: np.ndarray
 
     def classes(self) -> np.ndarray:
-        return (np.sqrt(self.aspects) / _CLASS_WIDTH).astype(int).clip(max=_CLASSES - 1)
+        return (np.sqrt(self.aspects) / _CLASS_WIDTH).astype(int).clip(_ROUND, _CLASSES - 1)
 
     def terms(self) -> np.ndarray:
         """The (5, n) terms of the regression of diameter on aspect ratio."""
@@ -125,7 +127,7 @@ def _log_prior() -> np.ndarray:
     """Most aggregates are near the usual, but the tails are heavy. The two spreads are alike."""
     long, flat = (
         -2 * np.log1p(((_MEANS - usual) / 0.07) ** 2 / 3)
-        - (np.log(_SPREADS / spread) / 0.5) ** 2 / 2
+        - (np.log(_SPREADS / spread) / 0.7) ** 2 / 2
         for usual, spread in zip(USUAL[AXES], SPREAD[AXES], strict=True)
     )
     return long[:, None] + flat - (np.log(_SPREADS[:, None] / _SPREADS) / 0.3) ** 2 / 2

@@ -51,8 +51,9 @@ TRAITS = {
     "log_edge_width": Trait(-1.8, 0.4, -6, 0),
     # Edges are rounder with the distance from the middle to this power.
     "blunt_tips": Trait(0.5, 0.3, -1, 3),
-    # How near the two faces across the shortest axis are, and those across the longest.
+    # How near the two faces across the shortest, the middle and the longest axis are.
     "slab": Trait(0.9, 0.2, 0, 2),
+    "sides": Trait(0.5, 0.15, 0, 2),
     "ends": Trait(0.7, 0.15, 0, 2),
     # Where the radius is cut to a series: the log of a gain on its last degrees.
     "ringing": Trait(0, 0.2, -1, 1),
@@ -67,16 +68,19 @@ STARTS = [
         {},
         _SMOOTH | {"face_bulge": 0.9, "log_edge_width": -2.5},
         _SMOOTH | {"face_bulge": 0, "log_edge_width": -3.5, "log_faces": 2.2},
+        _SMOOTH
+        | {"face_bulge": 0, "log_edge_width": -3.5, "face_scatter": 0.02}
+        | dict.fromkeys(("slab", "sides", "ends"), 1.8),
     )
 ]
-"""A broken stone, a pebble and a crystal. A fit starts from the one nearest to its library."""
+"""A broken stone, a pebble, a crystal and a block. A fit starts from the nearest."""
 
 # Radians per mean radius. The last band is no roughness: it says where the rough patches lie.
 _WAVE_NUMBERS = np.array([3.6, 5.6, 8.5, 12.5, 19, 2.5])
 _COARSE_BANDS = 2
 _WAVES = 10
 _MOST_FACES = 48
-_PAIRED_FACES = np.array([[0, 0, 1], [0, 0, -1], [1, 0, 0], [-1, 0, 0]])
+_PAIRED_FACES = np.array([[0, 0, 1], [0, 0, -1], [0, 1, 0], [0, -1, 0], [1, 0, 0], [-1, 0, 0]])
 # Where the faces leave a direction open, a ball of this radius closes it.
 _FARTHEST = 2.8
 _BATCH = 64
@@ -161,13 +165,15 @@ class _Bodies:
         noise = rng.standard_normal((count, len(_PAIRED_FACES) + most, 4))
         normals = np.empty_like(noise[..., :3])
         paired, others = np.split(normals, [len(_PAIRED_FACES)], axis=1)
-        paired[:] = _PAIRED_FACES + 0.25 * noise[:, :-most, :3]
+        paired[:] = _PAIRED_FACES + 1.5 * trait["face_scatter"][:, None] * noise[:, :-most, :3]
         others[:] = _even_normals()[self._counts, :most] @ random_rotations(count, rng)
         others += noise[:, -most:, :3] * 0.9 / np.sqrt(self._counts)[:, None, None]
         others *= (self.axes ** trait["face_lean"])[:, None]
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
         nearness = np.exp(trait["face_scatter"] * noise[..., 3].clip(-2, 2))
-        nearness[:, :-most] *= np.hstack([trait["slab"], trait["ends"]]).repeat(2, axis=1)
+        nearness[:, :-most] *= np.hstack([trait["slab"], trait["sides"], trait["ends"]]).repeat(
+            2, axis=1
+        )
         # A face is a conic about the middle: a plane at a bulge of 0, a ball at 1, hollow below 0.
         bulges = trait["face_bulge"]
         terms = [normals * (1 - bulges[:, None]), bulges.repeat(normals.shape[1], axis=1)]

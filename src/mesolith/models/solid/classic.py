@@ -1,7 +1,7 @@
 """The 3D shapes that mesoscale studies have long used: spheres, ellipsoids and convex polyhedra."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mesolith.shapes.spheres import from_radii, spiral
 from mesolith.shapes.stones import Stones
 from mesolith.storage import Archive
 
-CLASSIC_SOLIDS = {
+CLASSIC_SOLIDS: dict[str, dict[str, Any]] = {
     "sphere": {"axis_ratios": [1.0, 1.0]},
     "ellipsoid": {"axis_ratios": [0.5, 1.0]},
     "polyhedron": {"axis_ratios": [0.6, 1.0], "corners": [10, 20]},

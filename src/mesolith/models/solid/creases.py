@@ -31,7 +31,7 @@ def creased_rays(
     rays = np.ascontiguousarray(sphere.directions.T, np.float32)
     moved, spacing = np.tile(rays, (len(faces), 1, 1)), np.sqrt(14.5 / vertices)
     least = _LEAST_AREA * np.linalg.det(sphere.directions[sphere.faces])
-    _draw_in(faces, counts, widths, rays, np.float32(spacing), moved)
+    _draw_in(faces, counts, widths, rays, spacing, moved)
     _undo_folds(rays, sphere.faces, least, moved)
     return moved
 

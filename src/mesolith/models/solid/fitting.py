@@ -9,6 +9,7 @@ import numpy as np
 from mesolith.compiled import one_blas_thread
 from mesolith.errors import MesolithError, listed, note
 from mesolith.models.solid.axes import Axes
+from mesolith.models.solid.carving import carve
 from mesolith.models.solid.from_outlines import infer_recipes
 from mesolith.models.solid.from_solids import RECIPES, fit_recipes, last_degree
 from mesolith.models.solid.model import CarvedModel, SolidModel
@@ -25,6 +26,8 @@ _FLATNESS_RANGE = (0.2, 0.9)
 _FIRM = 0.02
 # How far simulated outlines may stray, over the sampling error, before the user is told.
 _MISFIT = 0.03
+# How far a mean ratio of the model's stones may be from the library's before the user is told.
+_NOTICEABLE = 0.04
 
 
 def fit_solid(library: Stones, *, flatness: float | None = None, rng: Rng = None) -> SolidModel:
@@ -92,7 +95,16 @@ def _from_solids(stones: Stones, rng: np.random.Generator) -> tuple[np.ndarray, 
     elif max(measures.flatness.std(), measures.elongation.std()) < 0.005:
         note("The stones all have the same proportions, so the model's stones will too.")
     degree = last_degree(stones)
-    return fit_recipes(stones, degree, rng), {
+    recipes = fit_recipes(stones, degree, rng)
+    made = SurfaceMeasures(carve(recipes[:512], DEFAULT_DETAIL, rng, degree))
+    for name in ("flatness", "elongation", "sphericity"):
+        real, own = getattr(measures, name).mean(), getattr(made, name).mean()
+        if abs(real - own) > _NOTICEABLE:
+            note(
+                f"The model's mean {name} is {own:.2f}, and the library's {real:.2f}: "
+                "it cannot make such shapes. Pack the library's own stones to keep them."
+            )
+    return recipes, {
         "stones": len(stones),
         "fitted_on": "3D stones",
         "flatness": float(measures.flatness.mean()),

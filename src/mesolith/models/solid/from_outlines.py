@@ -17,7 +17,7 @@ from mesolith.models.solid.unfolding import Unfolded, Window, diameters, unfold
 from mesolith.progress import track
 from mesolith.shapes.cuts import random_cuts, reaches, silhouettes
 from mesolith.shapes.spheres import DEFAULT_DETAIL
-from mesolith.shapes.stones import Stones
+from mesolith.shapes.stones import Stones, offsets_of
 from mesolith.shapes.surface_measures import SurfaceMeasures
 
 _RECIPES = 2048
@@ -31,7 +31,7 @@ _SPREADS = 0.75 * SPREAD
 # How far, in spreads, the means may stray from the start where the outlines leave them open.
 # Silhouettes hide hollows, so lumps must not stand in for faces.
 _LEEWAY = np.array([0.6 if name == "lumps" else 3 for name in TRAITS])[_TEXTURE]
-_STONES_PER_CELL = 12
+_STONES_PER_CELL = 18
 
 
 class Inferred(NamedTuple):
@@ -64,12 +64,13 @@ def infer_recipes(library: Stones, flatness: float | None, rng: np.random.Genera
     kinds = [outline_signs(_views(some, library.view, DEFAULT_DETAIL, rng)[0]) for some in tried]
     start = STARTS[nearest_kinds(real.mean(axis=0, keepdims=True), kinds)[0]]
     population = _Population(start, _SPREADS)
+    doubts = {0: 0.5, _ROUNDS // 2: 0.2, _ROUNDS - 1: 0.08}
     for turn in track(range(_ROUNDS + 1), "Fitting"):
         recipes = population.draw(_RECIPES if turn == _ROUNDS else _RECIPES * 3 // 4, rng)
         made, _ = _views(recipes, library.view, DEFAULT_DETAIL, rng)
         sizes = unfold(library, window, made, made.properties["weight"])
-        if turn in (0, _ROUNDS // 2, _ROUNDS - 1):
-            axes = _fit_axes(population, trusted, window, sizes, flatness, rng)
+        if turn in doubts:
+            axes = _fit_axes(population, trusted, window, sizes, flatness, doubts[turn], rng)
             population = _Population(
                 np.r_[axes.means, population.means[_TEXTURE]],
                 np.r_[axes.spreads, _SPREADS[_TEXTURE]],
@@ -143,18 +144,25 @@ def _fit_axes(
     window: Window,
     sizes: Unfolded,
     flatness: float | None,
+    doubt: float,
     rng: np.random.Generator,
 ) -> Axes:
-    cells = np.arange(len(CELLS)).repeat(_STONES_PER_CELL)
+    """``doubt`` is how far the means of the axis traits may still be off."""
+    # The closer the search has come, the more of the stones go to the cells that matter.
+    away = (CELLS - population.means[AXES]) / (population.spreads[AXES] + doubt)
+    shares = np.exp(-np.square(away).sum(axis=1) / 2)
+    each = 1 + (shares / shares.mean() * _STONES_PER_CELL / (0.5 + 5 * doubt)).astype(int)
+    cells = np.arange(len(CELLS)).repeat(each)
     recipes = population.draw(len(cells), rng)
     recipes[:, AXES] = CELLS[cells]
     made, ratios = _views(recipes, library.view, 162, rng)
     least = window.least_scales(made)
+    owners = cells[made.properties["stone"]]
     return likeliest_axes(
         Outlines(log_aspects(library), np.log(diameters(library))),
         Outlines(log_aspects(made), np.log(diameters(made)) + sizes.mean_logs(least)),
-        cells[made.properties["stone"]],
-        made.properties["weight"] * sizes.chances(least),
-        ratios.reshape(len(CELLS), -1, 2).mean(axis=1),
+        owners,
+        made.properties["weight"] * sizes.chances(least) / each[owners],
+        np.add.reduceat(ratios, offsets_of(each)[:-1]) / each[:, None],
         flatness,
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from mesolith.compiled import in_parallel
 from mesolith.models.solid.carving import AXES, HIGH, LOW, SPREAD, STARTS, carve
-from mesolith.models.solid.signs import nearest_kinds, solid_signs
+from mesolith.models.solid.signs import OUTLYING, nearest_kinds, solid_signs
 from mesolith.progress import track
 from mesolith.shapes.rays import power_spectra
 from mesolith.shapes.spheres import DEFAULT_DETAIL
@@ -52,7 +52,7 @@ def fit_recipes(stones: Stones, degree: int | None, rng: np.random.Generator) ->
         return recipes
 
     # Each kind of stone starts with the share of the library that is nearest to it.
-    kinds = [trial(0, 128, about(start, 128), rng.integers(2**63)) for start in STARTS]
+    kinds = [trial(0, 128, about(start, 128), int(rng.integers(2**63))) for start in STARTS]
     nearest = nearest_kinds(real, kinds)
     recipes = rng.permutation(np.vstack([about(STARTS[k], 1) for k in np.resize(nearest, RECIPES)]))
     # A few stones stand for a whole population, so their recipes must not close in on them.
@@ -78,7 +78,7 @@ def _updated(
     centre, spread = made.mean(axis=0), made.std(axis=0) + 0.01
     signs = (made - centre) / spread
     gain = np.linalg.solve(signs.T @ signs + len(made) * np.diag(doubts), signs.T @ recipes)
-    steps = (targets - made) / spread @ gain
+    steps = ((targets - made) / spread).clip(-OUTLYING, OUTLYING) @ gain
     # One stone says little of some traits, and EM would crawl there: the mean takes Newton's step.
     explained, total = np.cov((signs @ gain).T), np.cov(recipes.T) + np.diag(0.01 * SPREAD**2)
     drift = steps.mean(axis=0)

@@ -20,11 +20,13 @@ from mesolith.shapes.stones import Stones
 from mesolith.storage import Archive
 
 _DEGREE, _HIGHEST_DEGREE = 8, 20
+# Degrees 0 to 2 are a stone's size, place and stretch.
+_SKIPPED = 9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HarmonicModel(SolidModel):
-    """A mixture on the harmonics of the log radius from degree 1, and a stretch for each cluster.
+    """A mixture on the harmonics of the log radius from degree 3, and a stretch for each cluster.
 
     Attributes
     ----------
@@ -45,7 +47,8 @@ class HarmonicModel(SolidModel):
         self, groups: np.ndarray, sizes: np.ndarray | None, rng: np.random.Generator
     ) -> Stones:
         series = self.mixture.draw(groups, rng)
-        basis = harmonics(icosphere(self.vertices).directions, isqrt(series.shape[1]))[:, 1:]
+        degree = isqrt(series.shape[1] + _SKIPPED) - 1
+        basis = harmonics(icosphere(self.vertices).directions, degree)[:, _SKIPPED:]
         axes = axes_of(rng.normal(self.axis_means[groups], self.axis_spreads[groups]))
         return from_radii(
             np.exp(series @ basis.T), random_rotations(len(axes), rng) * axes[:, None]
@@ -75,11 +78,13 @@ def fit_harmonic(
 
     The series ends at the last whole degree within the largest of ``basis_sizes``.
     """
-    degree = isqrt(max(0, *basis_sizes)) - 1 if basis_sizes else _DEGREE
+    # funFEM needs more stones than coefficients.
+    usual = min(_DEGREE, max(3, isqrt(len(stones) + _SKIPPED - 1) - 1))
+    degree = isqrt(max(0, *basis_sizes)) - 1 if basis_sizes else usual
     if not 3 <= degree <= _HIGHEST_DEGREE:
         raise MesolithError(f"In 3D, a basis size must be from 16 to {(_HIGHEST_DEGREE + 1) ** 2}.")
     form = radial_form(stones, DEFAULT_DETAIL)
-    rows = _aligned(form.radii, degree)[:, 1:]
+    rows = _aligned(form.radii, degree)[:, _SKIPPED:]
     counts = affordable_clusters(clusters, *rows.shape)
     names = [covariance] if isinstance(covariance, str) else list(covariance or ["AkjBk"])
     if not (fits := search(rows, counts, names, rng)):

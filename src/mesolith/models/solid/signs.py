@@ -24,6 +24,9 @@ _QUANTILES = np.array([0.01, 0.08, 0.25, 0.5, 0.75, 0.92, 0.99])
 # The error allowed in a sign, as a share of its variance: in one that users see, and in others.
 _DOUBTS = (0.0005, 0.1)
 
+OUTLYING = 5
+"""A gap of more standard deviations counts as this many, so that no one sign rules a fit."""
+
 
 def outline_signs(outlines: Stones) -> np.ndarray:
     """(n, k) signs of outlines. The first is the logarithm of their aspect ratio."""
@@ -56,7 +59,8 @@ def nearest_kinds(real: np.ndarray, kinds: list[np.ndarray]) -> np.ndarray:
     """For each row of signs, the table in ``kinds`` whose mean it is nearest to."""
     within = np.mean([np.cov(kind.T) for kind in kinds], axis=0)
     metric = np.linalg.inv(within + np.diag(0.5 * np.diag(within) + 1e-4))
-    gaps = real[:, None] - [kind.mean(axis=0) for kind in kinds]
+    reach = OUTLYING * np.sqrt(np.diag(within))
+    gaps = (real[:, None] - [kind.mean(axis=0) for kind in kinds]).clip(-reach, reach)
     return np.vecdot(gaps @ metric, gaps).argmin(axis=1)
 
 
@@ -74,7 +78,7 @@ def solid_signs(stones: Stones, rng: np.random.Generator) -> tuple[np.ndarray, n
         [
             # The powers let a linear regression tell texture from the curved effect of the axes.
             *(long ** (order - k) * flat**k for order in (1, 2, 3) for k in range(order + 1)),
-            np.log(power_spectra(stones) + 1e-6),
+            _log_power(power_spectra(stones)),
             10 * np.log(extents(stones, frames) / axes),
             10 * np.log(found.areas / ellipsoids),
             np.log(np.log(4 / 3 * np.pi * axes.prod(axis=1) / found.volumes).clip(0) + 0.01),
@@ -82,6 +86,12 @@ def solid_signs(stones: Stones, rng: np.random.Generator) -> tuple[np.ndarray, n
     )
     others = np.column_stack([*_texture(stones, found, rng), *_middle_cuts(stones, found)])
     return np.hstack([seen, others]), np.repeat(_DOUBTS, [seen.shape[1], others.shape[1]])
+
+
+def _log_power(spectra: np.ndarray) -> np.ndarray:
+    """With a floor from the degrees above, as a symmetric stone has no power at many degrees."""
+    above = np.maximum.accumulate(spectra[:, ::-1], axis=1)[:, ::-1]
+    return np.log(spectra + 0.1 * above + 1e-6)
 
 
 def _texture(stones: Stones, found: Mass, rng: np.random.Generator) -> list[np.ndarray]:
@@ -95,7 +105,7 @@ def _texture(stones: Stones, found: Mass, rng: np.random.Generator) -> list[np.n
     rays = (turns * axes[:, None]).mT @ icosphere(DEFAULT_DETAIL).directions.T
     distances = logs + np.log(np.einsum("nim,nim->nm", rays, rays)) / 2
     distances -= distances.mean(axis=1, keepdims=True)
-    spectrum = np.log(np.add.reduceat(series**2, _SURFACE_BANDS**2, axis=1) + 2e-5)
+    spectrum = _log_power(np.add.reduceat(series**2, _SURFACE_BANDS**2, axis=1) + 2e-5)
     columns = [spectrum, logs.min(axis=1), logs.max(axis=1)]
     for vertices in (162, DEFAULT_DETAIL):
         bends = np.sort(np.exp(-logs[:, :vertices]) @ _bending(vertices), axis=1)
