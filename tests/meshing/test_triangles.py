@@ -114,3 +114,11 @@ def test_a_spiky_stone_and_two_that_nearly_touch(round_stones, examine):
 def test_a_cut_through_a_cube_meshes(examine):
     cut = ml.pack("ellipsoid", ml.Box(30, 30, 30), ml.Grading.fuller(4, 10), 0.3, rng=0).cut()
     examine(cut, ml.mesh(cut, 1, itz=0.1))
+
+
+@pytest.mark.parametrize("edges", ["cast", "periodic"])
+def test_square_stones_may_lie_flush_with_the_sides(edges, examine):
+    square = np.array([(0, 0), (5, 0), (5, 5), (0, 5)])
+    stones = Stones.from_outlines([square, square + np.array([10, 15])], unit="mm")
+    specimen = Specimen(ml.Box(20, 20, edges=edges), stones, stones[:0])
+    examine(specimen, ml.mesh(specimen, 1, itz=0.2))

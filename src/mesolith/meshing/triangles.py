@@ -35,7 +35,13 @@ def triangulate(scene: Scene, size: float, itz: float, most: int) -> tuple[np.nd
     points = np.concatenate([plan.points, _lattice(scene, plan, size), around])
     segments = plan.segments
     for _ in range(_ROUNDS):
-        made = _refined(plan, points, segments, size, most)
+        try:
+            made = _refined(plan, points, segments, size, most)
+        except RuntimeError as error:
+            raise MesolithError(
+                f"The outlines cannot be triangulated ({str(error).splitlines()[0]}). "
+                "Try a slightly different element size."
+            ) from error
         refined = made.vertices_array().view(float).reshape(-1, 2)[_FRAME:]
         segments = np.array([(edge.v1, edge.v2) for edge in made.fixed_edges_iter()]) - _FRAME
         points = _matched(scene, refined, 1e-4 * plan.finest)

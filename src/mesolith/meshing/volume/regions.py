@@ -84,7 +84,14 @@ def _label(scene: Scene, mesh: Complex, points: Points) -> None:
     outward = np.vecdot(circumcentres(positions)[:, None] - positions, normals).sum(axis=1)
     inside = alike[(outward < 0) | ~points.on_body[corners[alike]].all(axis=1)]
     labels[cells[inside]] = bodies[inside, 0]
+    # A box is its points' hull, exactly.
+    if not scene.domain.is_box:
+        _trim(scene, mesh, points, cells)
 
+
+def _trim(scene: Scene, mesh: Complex, points: Points, cells: np.ndarray) -> None:
+    """Label those of the cells that span a notch, a hole or a bend as outside."""
+    labels, corners = mesh.labels, mesh.corners[cells]
     # A flat cell on a curved wall goes with its circumcentre, and any other with its centroid.
     walled = np.flatnonzero((points.ranks[corners] <= Rank.WALL).all(axis=1))
     positions = points.positions[corners[walled]]
