@@ -103,6 +103,10 @@ def run(name, fraction, seeds, edges, folder):
             f"{column['min_gap'].min()}, cover {column['min_cover'].min()}, grading "
             f"{column['grading_error'].max():.2f} points"
         )
+    counts = stones.vertex_counts
+    print(
+        f"  at least {counts.min()} vertices, and {counts[stones.sizes > 9.5].min()} above 9.5 mm"
+    )
     print(" ", "halves:" if figures else "core and rim:", sorting(records, domain.amount / 2))
     if outlines and figures:
         sampled = to_polygons(ml.sample(shapes, 2000, rng=seeds))

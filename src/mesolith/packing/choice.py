@@ -159,7 +159,7 @@ def _closed(
     # Too few stones could not take up a remainder, so their sieve joins the next.
     kept, above = [sieves[-1]], 0
     for sieve in sieves[-2:0:-1]:
-        if above + _FEWEST <= (coarser := np.count_nonzero(sizes > sieve)) <= len(sizes) - _FEWEST:
+        if above + _FEWEST <= (coarser := int(np.sum(sizes > sieve))) <= len(sizes) - _FEWEST:
             kept, above = [sieve, *kept], coarser
     for bounds in (np.array([sieves[0], *kept]), sieves[[0, -1]]):
         wanted = total / 100 * np.diff(grading.passing(bounds[1:]), prepend=0)

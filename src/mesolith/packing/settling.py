@@ -15,6 +15,8 @@ _LAYERS = (0.5, 0.75, 0.9)
 _SAWN_LAYERS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
 # The voids, points, climbs and orientations that a search tries: see `Search`.
 _QUICK_SEARCH, _SEARCH, _LONG_SEARCH = (1, 60, 12, 8), (12, 150, 15, 16), (6, 800, 40, 24)
+# A first layer of up to this many stones is drawn again, up to so often, while it is lopsided.
+_FEW, _DRAWS = 500, 8
 # A wide cushion ends the work early. It is given up, by halves, where there is no room for it.
 _FIRST_CUSHION, _LAST_CUSHION = {2: 0.3, 3: 0.16}, 0.012
 # Steps between two decisions, and how many such rounds may pass with no progress.
@@ -32,7 +34,11 @@ def pour(assembly: Assembly) -> None:
     last_stone = np.flatnonzero(~stones.properties["pore"])[-1]
     layers = np.multiply(_SAWN_LAYERS if assembly.saw else _LAYERS, amounts[last_stone])
     for end in np.unique([*np.searchsorted(amounts, layers) + 1, last_stone + 1, len(stones)]):
-        assembly.place(np.arange(assembly.count, end), *_QUICK_SEARCH)
+        layer = np.arange(assembly.count, end)
+        for _ in range(_DRAWS):
+            assembly.place(layer, *_QUICK_SEARCH)
+            if layer[0] or not _lopsided(assembly):
+                break
         for _ in range(8):
             steps = _ROUND if assembly.saw else 10
             if assembly.relax(steps, 0.3) or not len(locked := _locked(assembly)):
@@ -86,6 +92,19 @@ def free_scale(assembly: Assembly) -> float:
             break
         assembly.shrink(1 - min(0.4 * strain + 0.002, 0.05))
     return assembly.scale
+
+
+def _lopsided(assembly: Assembly) -> bool:
+    """Whether a few coarse stones between walls lie to one side, as by chance they often do."""
+    mould, dimension = assembly.mould, assembly.stones.dimension
+    if assembly.count > _FEW or mould.period.any():
+        return False
+    shares = assembly.amounts[: assembly.count] / assembly.amounts[: assembly.count].sum()
+    centre = np.einsum("n,ni->i", shares, assembly.poses.centres[: assembly.count])
+    middle = np.append(mould.domain.mould.centroid.coords[0], mould.high[2] / 2)
+    # The standard deviation of that centre, if the stones lay anywhere at random.
+    chance = (mould.high - mould.low) * np.sqrt(np.sum(shares**2) / 12)
+    return bool(np.mean(((centre - middle)[:dimension] / chance[:dimension]) ** 2) > 0.3**2)
 
 
 def _strain(assembly: Assembly) -> float:

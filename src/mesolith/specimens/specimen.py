@@ -102,7 +102,9 @@ class Specimen(Shown):
     def grading_error(self) -> float | None:
         """The largest difference from the target in the `sieve_table`, in points of percent."""
         table = self.sieve_table()
-        return float(np.abs(table["passing"] - table["target"]).max()) if self.grading else None
+        if self.grading is None:
+            return None
+        return round(float(np.abs(table["passing"] - table["target"]).max()), 6)
 
     @property
     def _inclusions(self) -> Stones:
@@ -149,8 +151,10 @@ class Specimen(Shown):
         return axes * np.where(axes[:, :, -1:] < 0, -1, 1)
 
     @property
-    def alignment(self) -> float:
+    def alignment(self) -> float | None:
         """The order parameter of the long axes: near 0 at random, 1 if all are parallel."""
+        if not len(self.stones):
+            return None
         longest = self.axes[:, 0]
         most = np.linalg.eigvalsh(np.einsum("ni,nj->ij", longest, longest) / len(longest))[-1]
         return float((self.dimension * most - 1) / (self.dimension - 1))
@@ -198,7 +202,7 @@ class Specimen(Shown):
             "min_gap_mm": self.min_gap,
             "min_cover_mm": self.min_cover,
             "sources": self.source_shares,
-            "alignment": self.alignment if len(self.stones) else None,
+            "alignment": self.alignment,
             "grading": self.grading and self.grading.name,
             "cutoff_mm": self.grading and self.grading.cutoff,
             "grading_error": self.grading_error,
