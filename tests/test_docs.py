@@ -1,0 +1,100 @@
+"""The manual's commands and code run, its links lead somewhere, and docstrings tell the truth."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import mesolith as ml
+from mesolith.cli import application, main
+from mesolith.imaging.render import render_slice
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+SOURCE = ROOT / "src"
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.fixture(scope="module")
+def users_files(tmp_path_factory):
+    """What the pages take the reader to have already."""
+    folder = tmp_path_factory.mktemp("docs")
+    (folder / "slices").mkdir()
+    for number in (1, 2):
+        picture = render_slice(number, width=100, height=100)
+        Image.fromarray(picture.pixels).save(folder / f"slices/slice-{number}.png")
+    stones = ml.extract(folder / "slices", pixel_size=0.125, output=folder / "stones.npz")
+    ml.fit(stones, rng=0).save(folder / "model.npz")
+    specimen = ml.pack("crushed", ml.Box(60, 60), ml.Grading.fuller(2.36, 12), 0.55, rng=0)
+    specimen.save(folder / "specimen.npz")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    return folder
+
+
+def commands(block):
+    lines = block.replace("\\\n", " ").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+@each_page
+def test_the_page_runs(page, users_files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(users_files, tmp_path / "work"))
+    names = {}
+    for language, title, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        assert language, f"a block names no language:\n{block}"
+        if title:
+            Path(title).write_text(block, encoding="utf-8")
+        elif language == "python":
+            exec(compile(block, str(page), "exec"), names)
+        elif language == "console":
+            # These need the reader's own files or long work, so they are only parsed.
+            for words in commands(block):
+                if words[:2] == ["$", "mesolith"]:
+                    application().parse_args(words[2:], exit_on_error=False)
+        elif language == "sh":
+            for words in commands(block):
+                if words[0] == "mesolith":
+                    assert main(words[1:]) == 0, f"{shlex.join(words)}\n{capsys.readouterr().err}"
+                elif shutil.which(program := words[0].replace("python", sys.executable)):
+                    subprocess.run([program, *words[1:]], check=True, capture_output=True)
+                else:
+                    pytest.skip(f"needs {program}")
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    text = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.+)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_reference_is_current():
+    script = [sys.executable, ROOT / "scripts/write_reference.py", "--check"]
+    result = subprocess.run(script, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts)
+        for path in sorted(SOURCE.rglob("*.py"))
+        if ">>>" in path.read_text(encoding="utf-8")
+    ],
+)
+def test_docstring_examples(module):
+    results = doctest.testmod(importlib.import_module(module))
+    assert (results.failed, results.attempted > 0) == (0, True)
