@@ -17,6 +17,7 @@ from mesolith.errors import MesolithError, reading
 
 FORMAT_VERSION = 1
 _HEADER = "mesolith"
+_MAKERS = {"stones": "extract or sample", "model": "fit", "specimen": "pack"}
 
 PathLike = str | Path
 Choice = TypeVar("Choice")
@@ -27,13 +28,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """A scratch path, with the same suffix, that takes the name ``path`` if all goes well."""
     path = Path(path)
     scratch = path.with_name(f".{secrets.token_hex(4)}.part{path.suffix}")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn a full disk, or a file that another program holds, into an error that names the file."""
+    try:
+        yield
     except OSError as error:
         raise MesolithError(
             f"{path}: cannot be written ({error.strerror or error}). "
@@ -100,7 +108,8 @@ class Archive:
             if kinds and header["kind"] not in kinds:
                 raise MesolithError(
                     f"{path}: is a {header['kind']} file, "
-                    f"but a {' or '.join(kinds)} file is needed here."
+                    f"but a {' or '.join(kinds)} file is needed here. "
+                    f"One comes from {_MAKERS.get(kinds[0], 'another command')}."
                 )
             arrays = {name: stored[name] for name in stored if name != _HEADER}
             return cls(header["kind"], arrays, header["metadata"])
