@@ -28,6 +28,8 @@ def cases(tmp_path, text):
         (PACK.replace("circle", "crushd"), r"\[pack\] crushd: .*Did you mean crushed"),
         (PACK.replace('shapes = "circle"', ""), r"\[pack\] shapes: name them"),
         (PACK.replace('fuller = "3:8"', 'grading = "no.csv"'), r"\[pack\] .*no.csv: no such"),
+        (PACK + "seed = 1", r"\[pack\] seed: belongs at the top"),
+        ('[extract]\ninputs = "*.png"\n' + PACK, r"shapes: has no .fitted., so \[extract\]"),
         ("specimens = 0\n" + PACK, "specimens: is 0"),
         ("specimens = 9999999\n" + PACK, "are too many"),
         ("gap = 1\n" + PACK, r"gap: belongs under a line \[pack\]"),
@@ -51,6 +53,11 @@ def cases(tmp_path, text):
             '[extract]\ninputs = "*.png"\n' + PACK.replace("circle", "fitted"),
             r"\] inputs: .*no such",
         ),
+        ('[extract]\ninputs = "no"\n' + PACK.replace("circle", "fitted"), r"\] inputs: .*no such"),
+        (
+            '[fit]\nstones = "a.npz"\ndimension = 3\n' + PACK.replace("circle", "fitted"),
+            r"\[fit\] dimension: the domain is 2D",
+        ),
         ("[fit]\n" + PACK.replace("circle", "fitted"), r"\[fit\] stones: give either"),
     ],
 )
@@ -65,6 +72,12 @@ def test_other_ways_of_typing_mean_the_same(tmp_path):
     typed = '[Pack]\r\nShapes = "circle"\r\nbox = [30, 30]\r\nfuller = [3, 8]\r\nfraction = 0.4\r\n'
     typed += 'gap = 0.2\r\n[export]\r\nfile = "deck.inp"\r\nelement-size = 1'
     assert cases(tmp_path, typed) == cases(tmp_path, PACK + DECK + "element_size = 1.0")
+
+
+def test_a_network_s_name_is_not_taken_for_a_file(tmp_path):
+    (case,) = cases(tmp_path, '[extract]\ninputs = "in"\nmodel = "facebook/sam2.1-hiera-tiny"')
+    expected = {"inputs": str(tmp_path / "in"), "model": "facebook/sam2.1-hiera-tiny"}
+    assert case.stages["extract"] == expected
 
 
 def test_a_sweep_is_the_product_of_its_lines(tmp_path):

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -50,6 +51,7 @@ def test_the_table_says_what_the_files_hold(run):
         shapes = shapely.from_geojson((folder / row["stones.geojson"]).read_bytes())
         assert float(row["fraction"]) == pytest.approx(shapes.area / 900)
         assert float(row["fraction"]) == pytest.approx(float(row["sweep_fraction"]), abs=0.002)
+        assert float(row["porosity"]) == 0
         assert ("ITZ" in (folder / row["deck.inp"]).read_text()) == (float(row["sweep_itz"]) > 0)
     last = rows[-1]
     alone = ml.pack("polygon", ml.Box(30, 30), ml.Grading.fuller(3, 8), 0.5, rng=int(last["seed"]))
@@ -109,6 +111,52 @@ def test_from_pictures_and_again_when_one_changes(run, tmp_path):
     assert work(run(recipe)) == (0, 0)
     photograph(2)
     assert work(run(recipe)) == (1, 0)
+
+
+def test_a_changed_file_counts_when_the_recipe_is_named_from_its_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # The results' folder gets the name of the built-in shapes, too.
+    recipe = RECIPE.replace("itz = 0\n", 'itz = 0\nmaterials = "m.toml"\n')
+    (tmp_path / "polygon.toml").write_text(recipe.replace("[0.3, 0.5]", "[0.3]"))
+    for young, expected in ((21111, (2, 6)), (21111, (0, 0)), (32222, (0, 4))):
+        (tmp_path / "m.toml").write_text(f"[mortar]\nyoung = {young}")
+        assert work(ml.run("polygon.toml", workers=1)) == expected
+        assert f"\n{young}, " in (tmp_path / "polygon/fraction-0.3/001/deck_itz-0.inp").read_text()
+    assert work(ml.run(tmp_path / "polygon.toml", workers=1)) == (0, 0)
+
+
+def test_each_note_is_counted_once_for_each_specimen(run):
+    recipe = '[pack]\nshapes = "circle"\nbox = "30x30"\nfuller = "3:8"\nfraction = 0.3\n'
+    recipe += (
+        '[[export]]\nfile = "a.inp"\ncohesive = true\n[[export]]\nfile = "b.npy"\nvoxel_size = 1\n'
+    )
+    study = run(f"specimens = 2\n{recipe}[sweep]\nvoxel_size = [0.7, 0.9]")
+    assert study.summary()["with_notes"] == 2
+    page = (study.folder / "report.html").read_text(encoding="utf-8")
+    assert re.findall(r"damaged plasticity.(.*?)</td>\s*<td[^>]*>(\d+)", page) == [("", "2")]
+
+
+def test_columns_added_to_the_table_are_not_lost(run):
+    table = run().folder / "results.csv"
+    run()
+    assert not list(table.parent.glob("*kept*"))
+    table.write_text(mine := table.read_text().replace("error", "error,modulus"))
+    with pytest.warns(ml.MesolithWarning, match="kept as results-kept-1.csv"):
+        run()
+    assert table.with_stem("results-kept-1").read_text() == mine
+
+
+def test_results_are_not_written_among_the_pictures(run, tmp_path):
+    (tmp_path / "s").mkdir()
+    with pytest.raises(ml.MesolithError, match=r"inputs: .* is also the study's folder"):
+        run('[extract]\ninputs = "s"\n' + RECIPE.partition("5\n")[2].replace("polygon", "fitted"))
+
+
+def test_a_3d_domain_asks_for_a_3d_fit(run, tmp_path):
+    ml.sample("crushed", 60, rng=0).save(tmp_path / "in.npz")
+    recipe = '[fit]\nstones = "in.npz"\n[pack]\nbox = "25x25x25"\nfuller = "4:8"\nfraction = 0.1'
+    with pytest.raises(ml.MesolithError, match=r"\[fit\] .*hide their thickness.* as flatness"):
+        run(recipe)
 
 
 def test_a_folder_with_other_results_is_refused(run, tmp_path):

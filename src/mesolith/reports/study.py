@@ -25,7 +25,9 @@ _MEASURES = {
 }
 
 
-def write_report(path: Path, name: str, seed: int, rows: list[Row], specimen_file: str) -> None:
+def write_report(
+    path: Path, name: str, seed: int, rows: list[Row], notes: Counter[str], specimen_file: str
+) -> None:
     """``rows`` are those of the study's table. Their folders lie beside ``path``."""
     cases = [list(own) for _, own in groupby(rows, lambda row: row["case"])]
     failed = [row for row in rows if row["error"]]
@@ -36,11 +38,13 @@ def write_report(path: Path, name: str, seed: int, rows: list[Row], specimen_fil
     sections = [_overview(cases)]
     if failed:
         sections.append(Section("Failures", table=_table(failed, {"error": "Cause"})))
-    if notes := Counter(row["notes"] for row in rows if row["notes"]).most_common(20):
-        columns = dict(zip(("Note", "Specimens"), zip(*notes, strict=True), strict=True))
+    if common := notes.most_common(20):
+        columns = dict(zip(("Note", "Specimens"), zip(*common, strict=True), strict=True))
         sections.append(Section("Notes", table=columns))
     shown = [next((row for row in own if row["stones"] is not None), None) for own in cases]
-    if firsts := list({row["folder"]: row for row in shown if row}.values())[:_MOST_PICTURES]:
+    # Cases that share their specimens follow one another.
+    sharing = groupby(filter(None, shown), lambda row: row["folder"])
+    if firsts := [next(own) for _, own in sharing][:_MOST_PICTURES]:
         about = "The first specimen of the first cases; in 3D, a cut through its middle."
         sections.append(Section("Pictures", about, [_pictures(firsts, path.parent, specimen_file)]))
     about = f"Up to {_MOST_ROWS} rows. The table beside this report has all, with more columns."

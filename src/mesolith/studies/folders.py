@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mesolith.errors import MesolithError, note
-from mesolith.storage import FORMAT_VERSION, replacing
+from mesolith.storage import FORMAT_VERSION, replacing, writing
 
+STATE_FILE = "study.json"
 _RECORD = "record.json"
 
 
@@ -29,6 +30,14 @@ class Step:
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
+
+
+def keep_aside(path: Path) -> None:
+    """Rename a file that the user has edited, so that a new one can take its name."""
+    names = (path.with_stem(f"{path.stem}-kept-{number}") for number in count(1))
+    with writing(path):
+        kept = path.rename(next(name for name in names if not name.exists()))
+    note(f"{path}: is not as the study wrote it, so it was kept as {kept.name}.")
 
 
 class Folder:
@@ -78,11 +87,10 @@ class Folder:
     def _clear(self, path: Path, recorded: str | None, coming: bytes | None) -> None:
         present = path.read_bytes()
         if present == coming or digest(present) == recorded:
-            path.unlink()
-            return
-        names = (path.with_stem(f"{path.stem}-kept-{number}") for number in count(1))
-        kept = path.rename(next(name for name in names if not name.exists()))
-        note(f"{path}: is not as the study wrote it, so it was kept as {kept.name}.")
+            with writing(path):
+                path.unlink()
+        else:
+            keep_aside(path)
 
     def _write_record(self) -> None:
         steps = {name: asdict(step) for name, step in self.steps.items()}

@@ -11,6 +11,8 @@ from typing import Any, get_type_hints
 import pydantic
 
 from mesolith.errors import MesolithError
+from mesolith.models.registry import BUILT_IN
+from mesolith.studies.folders import STATE_FILE
 
 Options = dict[str, Any]
 FILE_KEYS = ("inputs", "stones", "shapes", "grading", "polygon", "materials", "teach", "model")
@@ -38,6 +40,8 @@ def keyed(table: Any, where: str) -> Options:
 
 
 def unknown_key(where: str, key: str, known: Collection[str]) -> MesolithError:
+    if key in ("name", "specimens", "seed"):
+        return MesolithError(f"{where} {key}: belongs at the top, above the first table.")
     close = difflib.get_close_matches(key, known, 1)
     remedy = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(known)}."
     return MesolithError(f"{where} {key}: is not a key here. {remedy}")
@@ -71,7 +75,7 @@ class Table:
         except pydantic.ValidationError as error:
             raise _explained(error, typed, where) from None
         return {
-            key: _located(value, folder) if key in FILE_KEYS else value
+            key: _located(key, value, folder) if key in FILE_KEYS else value
             for key, value in found.model_dump(exclude_defaults=True).items()
         }
 
@@ -93,9 +97,13 @@ def _explained(error: pydantic.ValidationError, options: Options, where: str) ->
     return MesolithError(f"{where} {key}: is {given}, but must be {' or '.join(wanted)}.{hint}")
 
 
-def _located(value: Any, folder: Path) -> Any:
-    """Paths count from the recipe's folder. A bare word that is no file there is a name."""
+def _located(key: str, value: Any, folder: Path) -> Any:
+    """A path, made absolute from the recipe's folder, or a name, which stays as it is."""
     if isinstance(value, list | tuple):
-        return [_located(item, folder) for item in value]
-    path = folder / Path(value).expanduser()
-    return str(path) if path.suffix or "*" in path.name or path.exists() else value
+        return [_located(key, item, folder) for item in value]
+    path = folder.absolute() / Path(value).expanduser()
+    # The results of crushed.toml lie in crushed/, which is no folder of scans.
+    is_results = str(value).lower() in BUILT_IN and (path / STATE_FILE).exists()
+    # A network's name may have a dot, as in sam2.1-hiera-tiny.
+    may_be_name = key == "model" or (key in ("shapes", "grading") and not path.suffix)
+    return value if may_be_name and (is_results or not path.exists()) else str(path)

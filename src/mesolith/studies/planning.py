@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from mesolith.api.pack import prepare
 from mesolith.api.pack_options import PackOptions
 from mesolith.api.write import check_write
 from mesolith.errors import MesolithError, reading
+from mesolith.models.base import ShapeModel
 from mesolith.models.registry import builtin
 from mesolith.packing.job import Job
 from mesolith.physics.materials import load_materials
@@ -63,11 +64,12 @@ class Planner:
 
     def __init__(self, recipe: Recipe, output: Path, seed: int) -> None:
         self.recipe, self.output, self.seed = recipe, output, seed
-        self._digest_of = cache(_digest_of_files)
+        self._digest_of = cache(partial(_digest_of_files, output))
         self._groups: dict[str, list[Case]] = {}
         for case in recipe.cases:
             self._groups.setdefault(_label(case.shaping) or "specimens", []).append(case)
         self._check_labels()
+        self._check_fit_is_used()
         for cases in self._groups.values():
             job = self._job(cases[0], stand_in=True)
             sources = [source.name for source in job.sources]
@@ -93,6 +95,14 @@ class Planner:
         if len(set(names)) < len(names):
             raise MesolithError(f"{self.recipe.path}: [sweep]: two of its cases are the same.")
 
+    def _check_fit_is_used(self) -> None:
+        cases = self.recipe.cases
+        if "fit" in cases[0].stages and not any(FITTED in _shapes(case) for case in cases):
+            raise MesolithError(
+                f'{self.recipe.path}: [pack] shapes: has no "{FITTED}", so [extract] and [fit] '
+                "would not be used. Leave out either shapes or those tables."
+            )
+
     @contextmanager
     def _about(self, table: str, swept: Options) -> Iterator[None]:
         try:
@@ -113,26 +123,30 @@ class Planner:
                 raise MesolithError(
                     'shapes: name them, such as "crushed", or add [extract] or [fit] to the recipe.'
                 )
-        model = None
+        dimension, model = arguments["domain"].dimension, None
         if FITTED in _shapes(case):
-            dimension = arguments["domain"].dimension
-            model = self._stand_in(case, dimension) if stand_in else self._model(case)
+            model = (self._stand_in if stand_in else self._model)(case, dimension)
         with self._about("[pack]", case.shaping):
-            return prepare([model if s == FITTED else s for s in _shapes(case)], **arguments)
+            shapes = [model if s == FITTED else _by_name(s, dimension) for s in _shapes(case)]
+            job = prepare(shapes, **arguments)
+            self._key(case.stages["pack"])
+        return job
 
-    def _stand_in(self, case: Case, dimension: int) -> Any:
+    def _stand_in(self, case: Case, dimension: int) -> ShapeModel:
         """A classic shape under the fitted model's name, once its inputs are known to be there."""
-        if ("extract" in case.stages) == ("stones" in case.stages["fit"]):
-            with self._about("[fit]", case.shaping):
+        with self._about("[fit]", case.shaping):
+            if ("extract" in case.stages) == ("stones" in case.stages["fit"]):
                 raise MesolithError("stones: give either this file or an [extract] table.")
+            if case.stages["fit"].get("dimension", dimension) != dimension:
+                raise MesolithError(f"dimension: the domain is {dimension}D. Leave the key out.")
         for name in ("extract", "fit"):
             with self._about(f"[{name}]", case.shaping):
                 self._key(case.stages.get(name))
-        classic = builtin("circle" if dimension == 2 else "sphere")
-        return replace(classic, metadata=classic.metadata | {"name": FITTED})
+        return _named(builtin("circle", dimension), FITTED)
 
-    def _model(self, case: Case) -> Path:
-        pictures, options = case.stages.get("extract"), case.stages["fit"]
+    def _model(self, case: Case, dimension: int) -> Path:
+        pictures = case.stages.get("extract")
+        options = case.stages["fit"] | {"dimension": dimension}
         if pictures is not None:
             library = self.output / "shapes" / self._key(pictures)[:12] / "stones.npz"
             if not library.exists():
@@ -185,8 +199,23 @@ def _shapes(case: Case) -> list[str]:
     return shapes if isinstance(shapes, list) else [shapes]
 
 
-def _digest_of_files(key: str, pattern: str) -> list[tuple[str, str]]:
+def _by_name(shapes: str, dimension: int) -> ShapeModel | str:
+    """A name is looked up here, so that no folder of that name in the working one hides it."""
+    if Path(shapes).is_absolute():
+        return shapes
+    return _named(builtin(shapes.lower(), dimension), shapes)
+
+
+def _named(model: ShapeModel, name: str) -> ShapeModel:
+    return replace(model, metadata=model.metadata | {"name": name})
+
+
+def _digest_of_files(output: Path, key: str, pattern: str) -> list[tuple[str, str]]:
     def files_in(folder: Path) -> list[Path]:
+        if folder.resolve() == output.resolve():
+            raise MesolithError(
+                f"{key}: {folder} is also the study's folder. Rename the recipe, or give -o."
+            )
         return in_natural_order(path for path in folder.iterdir() if path.is_file())
 
     found = []
@@ -200,7 +229,9 @@ def _label(values: Options) -> str:
     """A name for a folder or file. What is changed to make it safe is made up for by a digest."""
 
     def word(value: Any) -> str:
-        return "+".join(map(word, value)) if isinstance(value, list) else str(value)
+        if isinstance(value, list):
+            return "+".join(map(word, value))
+        return json.dumps(value) if isinstance(value, bool) else str(value)
 
     exact = "_".join(f"{key}-{word(value)}" for key, value in values.items())
     safe = re.sub(r"[^a-z0-9_.+-]+|\.$|\.{2,}", "-", exact.lower())[:_LONGEST_LABEL]

@@ -1,5 +1,6 @@
 """What a study made: one table, and its summary."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mesolith.display import Shown
-from mesolith.formats.tables import write_table
 from mesolith.studies.folders import Folder
 from mesolith.studies.planning import Export
 from mesolith.studies.recipe import SPECIMEN_FILE
@@ -16,6 +16,7 @@ from mesolith.summaries import text
 
 Row = dict[str, Any]
 TABLE_FILE, REPORT_FILE = "results.csv", "report.html"
+BETWEEN_NOTES = " | "
 
 _NOT_MEASURED = ("seed", "materials")
 _MEASURES = ("stones", "fraction", "porosity", "min_gap_mm", "min_cover_mm", "grading_error")
@@ -42,6 +43,12 @@ class Study(Shown):
     def failed(self) -> list[Row]:
         return [row for row in self.rows if row["error"]]
 
+    @property
+    def notes(self) -> Counter[str]:
+        """How many specimens have each note."""
+        own = ((r["folder"], note) for r in self.rows for note in r["notes"].split(BETWEEN_NOTES))
+        return Counter(note for _, note in dict.fromkeys(own) if note)
+
     def table(self) -> dict[str, np.ndarray]:
         """The rows as columns. A missing number is NaN, and missing text is empty."""
         names = dict.fromkeys(name for row in self.rows for name in row)
@@ -63,6 +70,7 @@ class Study(Shown):
             "specimens": len({row["folder"] for row in self.rows}),
             "packed_now": self.packed,
             "exported_now": self.exported,
+            "with_notes": len({row["folder"] for row in self.rows if row["notes"]}),
             "failed": len(failures),
             "first_failures": failures[:5],
             "seed": self.seed,
@@ -73,18 +81,13 @@ class Study(Shown):
     def __repr__(self) -> str:
         return f"<Study {self.name!r}: {len(self.rows)} rows, {len(self.failed)} failed>"
 
-    def save(self) -> None:
-        """Write the table and the report into the study's folder."""
-        from mesolith.reports.study import write_report
-
-        write_table(self.folder / TABLE_FILE, self.table())
-        write_report(self.folder / REPORT_FILE, self.name, self.seed, self.rows, SPECIMEN_FILE)
-
 
 def measured(folder: Folder, exports: list[Export]) -> Row:
     """What one specimen and its exports hold, from the folder's record."""
     packed = folder.steps[SPECIMEN_FILE]
     row: Row = {name: packed.facts.get(name) for name in _MEASURES}
+    if not packed.error:
+        row["porosity"] = row["porosity"] or 0.0
     row |= {f"share_{name}": share for name, share in packed.facts.get("sources", {}).items()}
     curve = packed.facts.get("sieve_curve", {"sieve_mm": [], "passing": []})
     for sieve, passing in zip(curve["sieve_mm"], curve["passing"], strict=True):
@@ -95,7 +98,8 @@ def measured(folder: Folder, exports: list[Export]) -> Row:
         row[export.title] = None if step.error else export.file
         row |= {f"{export.title} {name}": value for name, value in _numbers(step.facts)}
     notes = dict.fromkeys(message for step in steps for message in step.notes)
-    return row | {"notes": " ".join(notes), "error": " ".join(s.error for s in steps if s.error)}
+    errors = (step.error for step in steps if step.error)
+    return row | {"notes": BETWEEN_NOTES.join(notes), "error": " ".join(errors)}
 
 
 def _numbers(facts: dict[str, Any]) -> Iterator[tuple[str, float]]:

@@ -3,20 +3,20 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from mesolith.compiled import threads
 from mesolith.errors import MesolithError, listed, note, reading
+from mesolith.formats.tables import write_table
 from mesolith.progress import track
 from mesolith.seeds import Rng, seeded
 from mesolith.storage import FORMAT_VERSION, PathLike, replacing
 from mesolith.studies import workers as pools
-from mesolith.studies.folders import Folder, Step
+from mesolith.studies.folders import STATE_FILE, Folder, Step, digest, keep_aside
 from mesolith.studies.planning import Batch, Export, Planner, specimen_seed
 from mesolith.studies.recipe import SPECIMEN_FILE, Recipe
 from mesolith.studies.results import REPORT_FILE, TABLE_FILE, Row, Study, measured
 from mesolith.studies.tasks import Task, carry_out
-
-_STATE_FILE = "study.json"
 
 
 def run(
@@ -43,11 +43,11 @@ def run(
         raise MesolithError("Give 1 or more workers, or a scheduler, which has its own.")
     asked = Recipe.read(recipe)
     folder = Path(output) if output else asked.path.with_suffix("")
-    given = next((s for s in (rng, asked.seed, _earlier_seed(folder)) if s is not None), None)
+    state = _earlier_state(folder)
+    given = next((s for s in (rng, asked.seed, state.get("seed")) if s is not None), None)
     seed = seeded(given)[1]
     planner = Planner(asked, folder, seed)
-    with replacing(folder / _STATE_FILE) as scratch:
-        scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, "seed": seed}))
+    _write_state(folder, seed, state.get("table"))
     batches, numbers = planner.batches(), range(1, asked.specimens + 1)
 
     todo = [
@@ -73,21 +73,40 @@ def run(
         exported += len(done) - (SPECIMEN_FILE in done)
 
     study = Study(asked.name, folder, seed, list(_rows(batches, numbers, seed)), packed, exported)
-    study.save()
+    _save(study, state.get("table"))
     _note_leftovers(folder, {row["folder"] for row in study.rows})
     return study
 
 
-def _earlier_seed(folder: Path) -> int | None:
-    state = folder / _STATE_FILE
+def _save(study: Study, earlier_table: str | None) -> None:
+    from mesolith.reports.study import write_report
+
+    table = study.folder / TABLE_FILE
+    if table.exists() and digest(table.read_bytes()) != earlier_table:
+        keep_aside(table)
+    write_table(table, study.table())
+    _write_state(study.folder, study.seed, digest(table.read_bytes()))
+    report = study.folder / REPORT_FILE
+    write_report(report, study.name, study.seed, study.rows, study.notes, SPECIMEN_FILE)
+
+
+def _write_state(folder: Path, seed: int, table: str | None) -> None:
+    """``table`` is the digest of the table as the study wrote it."""
+    with replacing(folder / STATE_FILE) as scratch:
+        state = {"format_version": FORMAT_VERSION, "seed": seed, "table": table}
+        scratch.write_text(json.dumps(state))
+
+
+def _earlier_state(folder: Path) -> dict[str, Any]:
+    state = folder / STATE_FILE
     if state.exists():
         with reading(state, "a study's state"):
-            return json.loads(state.read_bytes())["seed"]
+            return dict(json.loads(state.read_bytes()))
     if others := [name for name in (TABLE_FILE, REPORT_FILE) if (folder / name).exists()]:
         raise MesolithError(
             f"{folder}: has a {others[0]} that no study wrote. Choose another output folder."
         )
-    return None
+    return {}
 
 
 def _place(batch: Batch, number: int) -> Path:
