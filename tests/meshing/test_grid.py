@@ -184,3 +184,8 @@ def test_what_changes_is_said():
 def test_bad_sizes_are_refused(options, words):
     with pytest.raises(MesolithError, match=words):
         grid(specimen("square"), **options)
+
+
+def test_a_size_in_micrometres_is_not_taken_for_one_voxel():
+    with pytest.raises(MesolithError, match="500 mm covers the whole specimen"):
+        grid(specimen("square"), 500)

@@ -43,6 +43,7 @@ def test_a_file_overrides_only_what_it_names(tmp_path, text):
         ("[mortar]\nyoung = true", "plain number"),
         ("[mortar]\nyoung = '30 GPa'", "plain number"),
         ("[mortar]\nyoung = 1e4\nE = 2e4", "given twice"),
+        ("[aggregate.Old]\nyoung = 1e4\n[aggregate.old]\nyoung = 2e4", "given twice"),
         ("[mortar]\npoisson = 0,2", "line 2.*decimal point"),
         ("[mortar]\npoisson = 0.5", "poisson is 0.5"),
         ("[mortar]\ndensity = 2.2e-9", "kg/m³"),
@@ -64,9 +65,10 @@ def test_a_material_for_no_source_is_refused(tmp_path):
         loaded(tmp_path, CLEAN).of_sources(("gravel",))
 
 
-def test_a_modulus_that_looks_like_gigapascals_is_noted():
+@pytest.mark.parametrize("phase", ["mortar", "aggregate", "itz", "bar"])
+def test_a_modulus_that_looks_like_gigapascals_is_noted(phase):
     with pytest.warns(MesolithWarning, match="30 MPa, not GPa"):
-        load_materials({"mortar": {"young": 30}})
+        load_materials({phase: {"young": 30}})
 
 
 def test_any_source_gets_a_name_of_its_own_that_solvers_take():

@@ -233,6 +233,10 @@ def grid_shape(domain: Domain, size: float, itz: float, most: int) -> tuple[int,
     if itz:
         check_itz(itz, domain)
     lengths = np.ptp(domain.bounds, axis=0)
+    if size >= lengths.max():
+        raise MesolithError(
+            f"One voxel of {size:g} mm covers the whole specimen. Sizes are in mm: give less."
+        )
     shape = np.ceil(lengths / size * (1 - 1e-9))
     check_size(shape, size, most)
     if 0 < itz < size * (1 - 1e-9):

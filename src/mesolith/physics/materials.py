@@ -144,8 +144,11 @@ def load_materials(given: MaterialsLike) -> Materials:
         phases[name] = _changed(phases[name], rest, f"{origin}, [{name}]")
         for source, inner in own.items():
             where = f"{origin}, [{name}.{source}]"
-            sources[source.strip().casefold()] = _changed(phases[name], inner, where)
-    _note_small_units({name: phases[name] for name in ("mortar", "aggregate")} | sources, origin)
+            if (key := source.strip().casefold()) in sources:
+                raise MesolithError(f"{where}: is given twice. Keep one.")
+            sources[key] = _changed(phases[name], inner, where)
+    stiff = {name: phases[name] for name in ("mortar", "aggregate", "itz", "bar")}
+    _note_small_units(stiff | sources, origin)
     return Materials(phases, sources, origin)
 
 
