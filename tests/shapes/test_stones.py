@@ -40,6 +40,11 @@ def test_units_are_never_mixed(stones):
         Stones.concatenate([stones, Stones(stones.vertices, stones.offsets, unit="mm")])
 
 
+def test_a_file_s_metadata_cannot_change_what_a_summary_measures(stones):
+    summary = stones.with_metadata(stones=1, seed=4).summary()
+    assert (summary["stones"], summary["seed"]) == (len(stones), 4)
+
+
 def test_arrays_that_disagree_are_refused(stones):
     with pytest.raises(ValueError, match="offsets"):
         Stones(stones.vertices[:-1], stones.offsets)

@@ -263,7 +263,7 @@ class Stones(Shown):
             sizes = self[:: 1 + len(self) // 5000].sizes
             spread = np.percentile(sizes, [5, 50, 95]).tolist()
             facts[f"size_{self.unit}"] = dict(zip(("5%", "median", "95%"), spread, strict=True))
-        return facts | self.metadata
+        return facts | {key: value for key, value in self.metadata.items() if key not in facts}
 
     def to_archive(self) -> Archive:
         geometry = {name: a for name in _GEOMETRY if (a := getattr(self, name)) is not None}
