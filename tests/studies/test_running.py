@@ -111,6 +111,8 @@ def test_from_pictures_and_again_when_one_changes(run, tmp_path):
     assert work(run(recipe)) == (0, 0)
     photograph(2)
     assert work(run(recipe)) == (1, 0)
+    with pytest.raises(ml.MesolithError, match=r"preview.png, which the study wrote"):
+        run(recipe.replace("*.png", "**/*.png"))
 
 
 def test_a_changed_file_counts_when_the_recipe_is_named_from_its_folder(tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ class Table:
         self, function: Callable[..., Any], without: Collection[str] = (), **more: Any
     ) -> None:
         hints = get_type_hints(function, include_extras=True)
-        self.fields = more | {
+        self.fields: Options = more | {
             name: (hints[name], parameter.default)
             for name, parameter in inspect.signature(function).parameters.items()
             if name not in without and name not in more

@@ -28,6 +28,7 @@ from mesolith.studies.options import FILE_KEYS, Options
 from mesolith.studies.recipe import FITTED, Case, Recipe, where
 
 _LONGEST_LABEL = 60
+_SHAPES = "shapes"
 
 
 @dataclass(frozen=True)
@@ -146,16 +147,16 @@ class Planner:
 
     def _model(self, case: Case, dimension: int) -> Path:
         pictures = case.stages.get("extract")
-        options = case.stages["fit"] | {"dimension": dimension}
+        options: Options = case.stages["fit"] | {"dimension": dimension}
         if pictures is not None:
-            library = self.output / "shapes" / self._key(pictures)[:12] / "stones.npz"
+            library = self.output / _SHAPES / self._key(pictures)[:12] / "stones.npz"
             if not library.exists():
                 with self._about("[extract]", case.shaping):
                     extract(**pictures, preview=library.parent, output=library)
-        model = self.output / "shapes" / self._key(pictures, options, self.seed)[:12] / "fitted.npz"
+        model = self.output / _SHAPES / self._key(pictures, options, self.seed)[:12] / "fitted.npz"
         if not model.exists():
             with self._about("[fit]", case.shaping):
-                stones = {} if pictures is None else {"stones": read(library)}
+                stones: Options = {} if pictures is None else {"stones": read(library)}
                 fit(**stones, **options, rng=self.seed).save(model)
         return model
 
@@ -220,6 +221,8 @@ def _digest_of_files(output: Path, key: str, pattern: str) -> list[tuple[str, st
 
     found = []
     for source in find_sources(pattern, files_in):
+        if key == "inputs" and source.path.resolve().is_relative_to(output.resolve() / _SHAPES):
+            raise MesolithError(f"{key}: takes in {source.path}, which the study wrote. Narrow it.")
         with reading(f"{key}: {source.path}", "a file"):
             found.append((source.path.name, digest(source.path.read_bytes())))
     return found
