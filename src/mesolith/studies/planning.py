@@ -124,11 +124,14 @@ class Planner:
                 raise MesolithError(
                     'shapes: name them, such as "crushed", or add [extract] or [fit] to the recipe.'
                 )
-        dimension, model = arguments["domain"].dimension, None
+        dimension = arguments["domain"].dimension
+        model: ShapeModel | Path | None = None
         if FITTED in _shapes(case):
             model = (self._stand_in if stand_in else self._model)(case, dimension)
         with self._about("[pack]", case.shaping):
-            shapes = [model if s == FITTED else _by_name(s, dimension) for s in _shapes(case)]
+            shapes = [
+                model if model and s == FITTED else _by_name(s, dimension) for s in _shapes(case)
+            ]
             job = prepare(shapes, **arguments)
             self._key(case.stages["pack"])
         return job
