@@ -93,6 +93,7 @@ def test_a_scale_that_is_none_is_refused(scale):
         {"model": "folder"},
         {"method": "sam", "threshold": 0.5},
         {"method": "sam", "teach": ("a.png", "b.png")},
+        {"tone": "dark", "teach": ("a.png", "b.png")},
         {"teach": "b.png"},
     ],
 )

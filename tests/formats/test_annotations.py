@@ -124,3 +124,23 @@ def test_geojson_keeps_its_coordinates_and_small_stones(tmp_path):
 def test_files_without_outlines_are_named(document, cause, tmp_path):
     with pytest.raises(MesolithError, match=rf"drawn\.json: .*{cause}"):
         extract(saved(tmp_path, document))
+
+
+def coco_runs(size, counts):
+    annotation = {"image_id": 1, "segmentation": {"size": size, "counts": counts}}
+    return {"images": [{"id": 1}], "annotations": [annotation]}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        coco_runs([20, 30], [5, 99999999999]),
+        coco_runs([20, 99999999999], [5, 99999999999]),
+        coco_runs([20, 30], [-99999999999, 99999999999]),
+        {"shapes": [], "imageWidth": 30, "imageHeight": float("nan")},
+    ],
+)
+def test_impossible_sizes_are_refused_before_any_work(document, tmp_path):
+    (tmp_path / "drawn.json").write_text(json.dumps(document))
+    with pytest.raises(MesolithError, match=r"drawn\.json: .* pixels"):
+        extract(tmp_path / "drawn.json")

@@ -235,3 +235,10 @@ def test_marks_that_teach_nothing_are_refused_by_name(marks, message, granite, t
     Image.fromarray(marks).save(tmp_path / "marks.png")
     with pytest.raises(MesolithError, match=rf"marks\.png: .*{message}"):
         extract(path, teach=(path, tmp_path / "marks.png"))
+
+
+@pytest.mark.parametrize("shape", [(9, 9, 3), (9, 700), (333, 41, 3), (70, 61)])
+def test_noise_of_any_shape_gives_a_message_and_no_stones(shape, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, shape, "u1")).save(tmp_path / "n.png")
+    with pytest.raises(MesolithError, match=r"n\.png: "):
+        extract(tmp_path / "n.png", preview=tmp_path)

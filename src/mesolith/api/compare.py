@@ -28,7 +28,7 @@ def compare(
     correlation and spacing. The result has a one-sentence ``verdict``, its figures in
     ``summary()``, and ``save(path)`` writes the report.
     """
-    others = list(generated) if isinstance(generated, list | tuple) else [generated]
+    others = [generated] if isinstance(generated, Comparable) else list(generated)
     if _is_specimen(real):
         from mesolith.reports.twins import TwinComparison
 
@@ -38,13 +38,14 @@ def compare(
         named = [(_name(real, "the first specimen"), real)]
         named += [(_name(twin, f"twin {n}"), twin) for n, twin in enumerate(twins, 1)]
         return TwinComparison.of([(name, _specimen(name, one)) for name, one in named])
-    if len(others) != 1 or isinstance(real, Specimen) or _is_specimen(others[0]):
+    other = others[0] if len(others) == 1 and not _is_specimen(others[0]) else None
+    if other is None or isinstance(real, Specimen) or isinstance(other, Specimen):
         raise MesolithError(
             f"{_name(real, 'The first set')}: holds stones, which are compared with one other set "
             "of stones. To compare specimens, give one first: extract --specimen-out makes it."
         )
-    names = (_name(real, "the first set"), _name(others[0], "the second set"))
-    return Comparison.of(read(real), read(others[0]), names, rng)
+    names = (_name(real, "the first set"), _name(other, "the second set"))
+    return Comparison.of(read(real), read(other), names, rng)
 
 
 def _name(source: Comparable, otherwise: str) -> str:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from mesolith.api.batches import about
 from mesolith.errors import MesolithError
 from mesolith.formats import pictures, volumes
@@ -23,7 +25,7 @@ def read_lesson(picture: Path, marks: Path) -> Lesson:
         if scan.shape != painted.shape:
             raise MesolithError(f"differs in size from {picture}. Mark the whole stack.")
         # All slices as one picture, so that they are read alike.
-        drawn_on = painted.any(axis=(1, 2)).nonzero()[0]
+        drawn_on = np.flatnonzero(painted.any(axis=(1, 2)))
         chosen = drawn_on[:: 1 + len(drawn_on) // (_MOST_SLICES + 1)]
         if not len(chosen):
             raise MesolithError("is blank. Paint 1 on stones and 2 on paste.")

@@ -4,7 +4,7 @@ import math
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,7 +54,7 @@ class Photos:
     preview: Path | None = None
     specimen_out: Path | None = None
     output: Path | None = None
-    staged: bool = False
+    staged: bool = field(default=False, init=False)
 
     @cached_property
     def lesson(self) -> "Lesson | None":
@@ -91,6 +91,8 @@ class Photos:
                 raise MesolithError(f"{self.output}: is also a specimen's file. Pick another name.")
         if self.teach is not None and self.choices.method not in (None, "colour"):
             raise MesolithError(f"--method {self.choices.method} cannot be taught. Leave one out.")
+        if self.teach is not None and (self.choices.tone or self.choices.threshold is not None):
+            raise MesolithError("--teach has no tone or threshold. Leave them out.")
         self.lesson  # noqa: B018
         if self.choices.method == "sam" and any(source.path.exists() for source in rasters):
             from mesolith.imaging.sam import network

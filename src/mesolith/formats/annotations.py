@@ -12,6 +12,7 @@ import shapely
 from PIL import Image
 
 from mesolith.errors import reading
+from mesolith.formats.pictures import MOST_PIXELS
 from mesolith.imaging.drawings import Drawing, covering, polygon
 from mesolith.storage import PathLike
 
@@ -26,7 +27,11 @@ def read_annotations(path: PathLike) -> list[Drawing] | None:
 
 
 def _frame(width: Any, height: Any) -> tuple[float, float] | None:
-    return (float(width), float(height)) if width and height else None
+    if not (width and height):
+        return None
+    if not (0 < float(width) < MOST_PIXELS and 0 < float(height) < MOST_PIXELS):
+        raise ValueError(f"a picture cannot be {width} × {height} pixels")
+    return float(width), float(height)
 
 
 def _labelme(document: dict[str, Any]) -> Drawing:
@@ -70,8 +75,11 @@ def _coco_shape(segmentation: Any) -> shapely.Geometry:
     if isinstance(segmentation, list):
         return shapely.MultiPolygon([polygon(part) for part in segmentation])
     # Runs go down the columns, starting with background, and may go on into the next column.
-    height, counts = segmentation["size"][0], segmentation["counts"]
-    ends = np.cumsum(_run_lengths(counts) if isinstance(counts, str) else counts).tolist()
+    (height, width), counts = segmentation["size"], segmentation["counts"]
+    lengths = _run_lengths(counts) if isinstance(counts, str) else counts
+    if min(*lengths, height, width) < 0 or not sum(lengths) <= height * width <= MOST_PIXELS:
+        raise ValueError(f"its run lengths do not fit a picture of {width} × {height} pixels")
+    ends = np.cumsum(lengths).tolist()
     boxes = [
         (column, max(start - column * height, 0), column + 1, min(stop - column * height, height))
         for start, stop in zip(ends[::2], ends[1::2], strict=False)

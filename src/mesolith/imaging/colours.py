@@ -19,11 +19,6 @@ def as_bytes(pixels: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
     return stretched.clip(0, 255, out=stretched).astype(np.uint8)
 
 
-def reduction(pixels: np.ndarray, most: float) -> int:
-    """The whole factor that leaves about ``most`` pixels, or fewer."""
-    return 1 + int(np.sqrt(pixels.shape[0] * pixels.shape[1] / most))
-
-
 def reduced(pixels: np.ndarray, factor: int) -> np.ndarray:
     """The means of squares of ``factor`` uint8 pixels. The last row and column may be part ones."""
     return pixels if factor == 1 else np.asarray(Image.fromarray(pixels).reduce(factor))

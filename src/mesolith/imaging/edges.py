@@ -23,7 +23,7 @@ _ALONG = 4.0  # points over which a side's colour is averaged
 _STIFFNESS = 0.9  # steps by which the path may sway from one point to the next
 _TRUST = 2.0  # steps by which it may stray from the rough outline
 _EVIDENCE = 0.5  # neighbouring samples share their noise, so each counts for less than one
-_COUNTS = 2 ** np.arange(5, 12)
+_COUNTS = [2**power for power in range(5, 12)]  # of points on an outline
 
 
 def outlines_of(labels: np.ndarray, factor: int, rows: int) -> Stones:
@@ -43,9 +43,10 @@ def sharpened(outlines: Stones, doubts: np.ndarray | float, pixels: np.ndarray) 
         return labels
     # A strip must end well inside a small stone.
     steps = np.minimum(np.maximum(doubts / 4, 0.5), np.sqrt(outlines.amounts) / 30)
+    steps *= np.greater(doubts, 0)
     groups = np.searchsorted(_COUNTS[:-1], 4 * np.sqrt(outlines.amounts) / np.maximum(4 * steps, 2))
     rings: dict[int, np.ndarray] = {}
-    for group in np.unique(groups):
+    for group in np.unique(groups).tolist():
         chosen = np.flatnonzero(groups == group)
         points = resampled(outlines[chosen], _COUNTS[group]) @ [1, 1j]
         parts = in_parallel(

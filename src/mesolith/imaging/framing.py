@@ -5,7 +5,7 @@ import shapely
 from scipy import ndimage
 
 from mesolith.imaging.colours import as_bytes
-from mesolith.imaging.picture import thinned
+from mesolith.imaging.picture import reduction, thinned
 from mesolith.imaging.screening import rectangularity
 
 _LEAST_SHARE = 0.12  # of the frame
@@ -15,7 +15,7 @@ _TRUE_FORM = 0.95  # how much of its rectangle or ellipse a sawn or cored specim
 def find_specimen(pixels: np.ndarray) -> shapely.Polygon | None:
     """The outline, in px with y up, of the one large disc or rectangle on a plain ground."""
     small = as_bytes(thinned(pixels, 250_000))
-    step = round(len(pixels) / len(small))
+    step = reduction(pixels, 250_000)
     small = np.atleast_3d(small).astype(np.float32)
     if min(small.shape[:2]) < 40:
         return None

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 
-from mesolith.imaging.colours import as_bytes, reduced, reduction
-from mesolith.imaging.picture import LEAST_PIXELS, Choices, Hidden, Picture
+from mesolith.imaging.colours import as_bytes, reduced
+from mesolith.imaging.picture import LEAST_PIXELS, Choices, Hidden, Picture, reduction
 from mesolith.imaging.plausibility import TO_TRY, Implausible, check_outlines, doubt_about
 from mesolith.imaging.scoring import best_matches
 from mesolith.imaging.segmenting import Segmentation, kind_to_use, segment
@@ -25,6 +25,7 @@ _WORKING_PIXELS = 1_600_000  # of the colour method; edges are then refined at f
 _CLOSE_UP = 0.015  # of a picture, in one stone
 _SAME_STONE = 0.8  # IoU
 _LEAST_FRACTION = 0.05
+_FINE_CELL = 2.0  # px
 _TINY = 200  # px across
 _TRIAL_PIXELS = 4_000_000  # above which the threshold is first tried on a small copy
 
@@ -154,7 +155,7 @@ def _rough_outlines(
     if lesson is None:
         mask, blur = unlike_paste(small, inside)
     else:
-        mask, blur = stones_in(lesson.chances(small, inside, {}), small), 1
+        mask, blur = stones_in(lesson.chances(small, inside, {}), small), 0.5
     labels = split_touching(mask) if split else ndimage.label(mask)[0]
     return outlines_of(labels, factor, len(pixels)), (1.5 + blur) * factor
 
@@ -177,5 +178,6 @@ def _by_sam(picture: Picture, choices: Choices, specimen: shapely.Polygon | None
     agreed = (overlaps > _SAME_STONE) & (doubt < 2 * cells)
     which = np.where(agreed, len(outlines) + same, np.arange(len(outlines)))
     outlines = Stones.concatenate([outlines, hints])[which]
-    labels = sharpened(outlines, np.where(agreed, doubt, cells), pixels)
+    # A mask that is nearly as fine as the photo has no blur to lose, and shading would mislead.
+    labels = sharpened(outlines, np.where(agreed, doubt, cells * (cells > _FINE_CELL)), pixels)
     return Segmentation("photo", labels, method="sam", specimen=specimen, hidden="skip", soft=True)

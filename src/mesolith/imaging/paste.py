@@ -36,12 +36,11 @@ def unlike_paste(pixels: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, fl
 
     trials = in_parallel(best, len(_WIDTHS), chunk=1)
     # Smoothing makes any blob look like a stone, so it must earn its place.
-    enough = max(trial.merit for trial in trials) * 0.8
-    trial, width = next(
-        ((t, w) for t, w in zip(trials, _WIDTHS, strict=True) if t.merit >= enough), (trials[0], 1)
-    )
+    merits = np.array([trial.merit for trial in trials])
+    finest = np.argmax(merits >= 0.8 * merits.max())
+    trial, width = trials[finest], _WIDTHS[finest]
     rows, columns = inside.shape
-    zoom = -(-rows // len(trial.stone))
+    zoom = max(1, int(width))
     stone = trial.stone.repeat(zoom, axis=0).repeat(zoom, axis=1)[:rows, :columns]
     return ndimage.uniform_filter(stone, zoom | 1) * inside > 0.5, width
 
@@ -52,8 +51,8 @@ def _best_trial(colours: np.ndarray, grain: np.ndarray, inside: np.ndarray, widt
     looks = np.stack([*(_smooth(colour, width, step) for colour in colours), *texture])
     inside = inside[::step, ::step]
     y, x = (np.linspace(-1, 1, side, dtype="f4") for side in inside.shape)
-    chosen = np.flatnonzero(inside)
-    chosen = np.unravel_index(np.random.default_rng(0).choice(chosen, _SAMPLES), inside.shape)
+    drawn = np.random.default_rng(0).choice(np.flatnonzero(inside), _SAMPLES)
+    chosen = np.unravel_index(drawn, inside.shape)
     samples, places = looks[:, *chosen].T.astype(float), _terms(y[chosen[0]], x[chosen[1]])
 
     def trial(paste: tuple[np.ndarray, np.ndarray], skip: int) -> _Trial:

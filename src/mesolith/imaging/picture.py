@@ -102,9 +102,14 @@ def grey(pixels: np.ndarray, weights: ArrayLike = (0.299, 0.587, 0.114)) -> np.n
     return np.einsum("rck,k->rc", pixels, np.asarray(weights), dtype="f4", casting="unsafe")
 
 
+def reduction(image: np.ndarray, most: float) -> int:
+    """The whole factor that leaves about ``most`` pixels, or fewer."""
+    return 1 + int(np.sqrt(image.shape[0] * image.shape[1] / most))
+
+
 def thinned(image: np.ndarray, most: float) -> np.ndarray:
     """Every so many rows and columns, so that about ``most`` pixels are left, or fewer."""
-    step = 1 + int(np.sqrt(image.shape[0] * image.shape[1] / most))
+    step = reduction(image, most)
     return image[::step, ::step]
 
 

@@ -13,6 +13,8 @@ from mesolith.shapes.outlines import resampled
 from mesolith.shapes.polygons import to_polygons
 from mesolith.shapes.stones import Stones
 
+SAMPLES = 200_000  # pixels from which a photo's colours are judged
+
 _POINTS = 64
 _HIDDEN_SHARE = 0.12  # of an outline that is really a neighbour's
 _SHADOW = np.log(4)
@@ -99,7 +101,7 @@ def _inner_colours(outlines: Stones, pixels: np.ndarray) -> np.ndarray:
     middles = (outlines.centroids @ [1, 1j])[:, None]
     spokes = resampled(outlines, 24) @ [1, 1j] - middles
     inner = values_at(pixels, middles + np.hstack([0.3 * spokes, 0.6 * spokes]))
-    return np.median(opponents(as_bytes(inner, thinned(pixels, 200_000))), axis=2)
+    return np.median(opponents(as_bytes(inner, thinned(pixels, SAMPLES))), axis=2)
 
 
 def shadows(outlines: Stones, pixels: np.ndarray) -> np.ndarray:
@@ -109,17 +111,16 @@ def shadows(outlines: Stones, pixels: np.ndarray) -> np.ndarray:
 
 
 def looks_like_air(outlines: Stones, pixels: np.ndarray, is_paste: np.ndarray) -> np.ndarray:
-    """(n,) whether each is a hollow. ``is_paste`` is the mask of the paste, thinned at will.
+    """(n,) whether each is a hollow. ``is_paste`` is the paste, thinned to `SAMPLES` pixels.
 
     In a photo that is paste in shadow: round, of the paste's hue, darker, and unlike the stones.
     In a grey scan it is nearly black, where the stones are not.
     """
     if not is_paste.any():
         return np.zeros(len(outlines), bool)
-    step = round(len(pixels) / len(is_paste))
     spokes = resampled(outlines, 24) @ [1, 1j] - (outlines.centroids @ [1, 1j])[:, None]
-    own, sample = _inner_colours(outlines, pixels), thinned(pixels, 200_000)
-    paste = np.median(opponents(as_bytes(pixels[::step, ::step][is_paste][None], sample)), axis=2)
+    own, sample = _inner_colours(outlines, pixels), thinned(pixels, SAMPLES)
+    paste = np.median(opponents(as_bytes(sample[is_paste][None], sample)), axis=2)
     usual = np.array([[typical(colour, outlines.amounts)] for colour in own])
     radii = abs(spokes)
     is_round = radii.std(axis=1) < 0.11 * radii.mean(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from mesolith.imaging import screening
-from mesolith.imaging.picture import Choices, Picture, thinned
+from mesolith.imaging.picture import Choices, Picture, reduction
 from mesolith.imaging.regions import Regions, find_regions, typical
 from mesolith.imaging.segmenting import Segmentation
 from mesolith.imaging.tracing import trace, trace_softly
@@ -149,9 +149,9 @@ def _mark_foreign(
     if not by_tone:
         from mesolith.imaging.framing import within
 
-        is_paste = thinned(regions.image, 200_000) == 0
-        step = round(len(regions.image) / len(is_paste))
-        is_paste &= within(segmentation.specimen, picture.pixels, step)
+        step = reduction(picture.pixels, screening.SAMPLES)
+        inside = within(segmentation.specimen, picture.pixels, step)
+        is_paste = inside & (regions.image[::step, ::step] == 0)
         is_air = screening.looks_like_air(outlines, picture.pixels, is_paste)
         fates[traced[is_air & np.isin(fates[traced], (*STONES, SAND))]] = VOID
 

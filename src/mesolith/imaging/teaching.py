@@ -13,10 +13,10 @@ from scipy import ndimage
 
 from mesolith.compiled import in_parallel, one_blas_thread
 from mesolith.errors import MesolithError
-from mesolith.imaging.colours import as_bytes, opponents, reduced, reduction
+from mesolith.imaging.colours import as_bytes, opponents, reduced
 from mesolith.imaging.framing import find_specimen, within
 from mesolith.imaging.kinds import kind_of, labels_of, light_part
-from mesolith.imaging.picture import Picture, grey
+from mesolith.imaging.picture import Picture, grey, reduction
 from mesolith.progress import track
 
 UNMARKED, STONE, PASTE, NEITHER, _RIM = range(5)
@@ -26,7 +26,7 @@ Usual = dict[tuple[int, ...], float]
 _WIDTHS = (1, 2, 4, 8, 16)  # px
 _MOST_PIXELS = 700_000
 _SAMPLES = 24_000
-_JITTER = 0.15  # standard deviations, so that no one filter is leant on
+_JITTER = 0.4  # standard deviations, so that no one filter is leant on
 _LEVELS = (0.25, 0.4, 0.55, 0.7, 0.82, 0.92)
 _HOW_TO_MARK = (
     "Paint 1 on stones, 2 on paste and 3 on voids or background (or pure green, red and blue on a "

@@ -17,7 +17,7 @@ from mesolith.shapes.polygons import to_polygons
 from mesolith.shapes.stones import Stones, offsets_of
 
 _PASSES = 18  # of a [1 2 1] filter: a Gaussian of 3 pixel edges
-_SOFT_PASSES = 2  # a Gaussian of one pixel edge
+_SOFT_PASSES = 3  # a Gaussian of 1.2 pixel edges
 _ARM = 12  # pixel edges on each side that vouch for a corner
 _CORNER_EVIDENCE = 1.0  # px² by which two lines must fit better than one arc
 _STRAIGHT = 0.16  # px², the largest mean square residual of an arm; a staircase gives 1/12
@@ -34,7 +34,7 @@ def trace_softly(regions: Regions, chosen: np.ndarray) -> Stones:
     points, free = midpoints.copy(), np.zeros(len(midpoints), bool)
     for first, end in pairwise(offsets):
         _diffuse(points[first:end], free[first:end], _SOFT_PASSES)
-    outlines = Stones(points.view(float).reshape(-1, 2), offsets)
+    outlines = _simple(points, midpoints, ~free, offsets)
     grown = outlines.centred().scaled(np.sqrt(regions.areas[chosen] / outlines.amounts))
     return grown.translated(outlines.centroids)
 
@@ -64,6 +64,13 @@ def _smoothed(midpoints: np.ndarray, offsets: np.ndarray, areas: np.ndarray) -> 
     points, keep = midpoints.copy(), np.zeros(len(midpoints), bool)
     areas = areas.astype(np.int64)
     in_parallel(_smooth_outlines, len(areas), midpoints, offsets, areas, points, keep, chunk=256)
+    return _simple(points, midpoints, keep, offsets)
+
+
+def _simple(
+    points: np.ndarray, midpoints: np.ndarray, keep: np.ndarray, offsets: np.ndarray
+) -> Stones:
+    """The smoothed points that are to be kept, as outlines that do not cross themselves."""
 
     def outlines() -> Stones:
         return Stones(points[keep].view(float).reshape(-1, 2), offsets_of(keep)[offsets])

@@ -1,6 +1,6 @@
 """The page that shows a specimen beside its twins."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -21,7 +21,7 @@ def save_twins(path: PathLike, comparison: "TwinComparison") -> None:
     for panel, name, one in zip(axes, names, every, strict=False):
         draw_section(panel, one.specimen)
         panel.set_title(name, fontsize=10)
-    table = {
+    table: dict[str, list[Any]] = {
         "Specimen": names,
         "Stones": [len(one.specimen.stones) for one in every],
         "Fraction": [one.specimen.fraction for one in every],

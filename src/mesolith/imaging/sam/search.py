@@ -110,7 +110,7 @@ class Search:
                     cramped += self._decode(np.array(again), wider)
 
     def _untried(self, masks: list[Mask], window: int) -> Iterator[np.ndarray]:
-        """The middles of masks, but for those of stones found since. A speckle is no such stone."""
+        """The middles of masks, but for those of stones found since. A speckle is no stone."""
         for mask in masks:
             cell = mask.corner + _middle(inside := mask.logits > 0)
             if self.covered[*cell] < inside.sum() / 2 and not self.widened[window][*cell]:
@@ -118,7 +118,7 @@ class Search:
                 yield cell
 
     def _decode(self, cells: np.ndarray, window: int) -> list[tuple[Mask, int]]:
-        """Collect the masks at the cells. Returns those that lack room, each with a wider window."""
+        """Collect the masks at the cells. Returns those that lack room, with wider windows."""
         cramped = []
         answers = self.decoder.masks((cells + 0.5) * CELL - 0.5, window)
         for cell, choices, scores, corner in zip(cells, *answers, strict=True):
