@@ -122,3 +122,9 @@ def test_square_stones_may_lie_flush_with_the_sides(edges, examine):
     stones = Stones.from_outlines([square, square + np.array([10, 15])], unit="mm")
     specimen = Specimen(ml.Box(20, 20, edges=edges), stones, stones[:0])
     examine(specimen, ml.mesh(specimen, 1, itz=0.2))
+
+
+def test_a_side_that_is_sharp_at_both_ends(examine):
+    flake = Stones.from_outlines([[(2, 5), (10, 4), (18, 5)], [(2, 8), (18, 8), (9, 9)]], unit="mm")
+    specimen = Specimen(ml.Box(20, 12), flake, flake[:0])
+    examine(specimen, ml.mesh(specimen, 1))

@@ -64,7 +64,11 @@ def draw_plan(scene: Scene, size: float, itz: float) -> Plan:
         layer = _layer(scene, true, polygons, stone, itz, size)
     finest = min(slack.min(initial=_OF_ELEMENT * size) / 2, _SEAM * itz / 2 or np.inf)
     rings = shapely.get_rings([outline, *polygons, *shapely.get_parts(layer)])
-    points, segments = _divided(*_blunted(scene, *_noded(scene, rings, finest), 2 * finest), size)
+    points, segments = _noded(scene, rings, finest)
+    # A segment takes one kink at a time, and may need one at each end.
+    for _ in range(2):
+        points, segments = _blunted(scene, points, segments, 2 * finest)
+    points, segments = _divided(points, segments, size)
     return Plan(points, segments, polygons, which, layer, outline, finest)
 
 
@@ -223,14 +227,17 @@ def _blunted(
     sharp = (angles > 0) & (angles < _SHARP) & ~(wall[first] & wall[second])
     first, second, angles = first[sharp], second[sharp], angles[sharp]
     bent, other = np.where(wall[first], [second, first], [first, second])
-    lengths = np.minimum(room, np.abs(steps[bent]) * np.minimum(np.sin(angles), 0.4))
+    # The kink stands where the corner was, and rejoins the segment where the wedge is as wide.
+    widths = np.abs(steps[bent]) * np.sin(angles)
+    lengths = np.minimum(room, 0.3 * widths)
     turned = np.exp(1j * np.where(wall[first], _BLUNT, -_BLUNT))
     kinks = lengths * steps[other] / np.abs(steps[other]) * turned
+    detours = np.column_stack([kinks, 2 * lengths / widths * steps[bent]])
     split, once = np.unique(bent % len(segments), return_index=True)
-    (hub, end), added = spokes[bent[once]].T, len(points) + np.arange(len(once))
-    kinks = points[hub] + np.column_stack([kinks.real, kinks.imag])[once]
-    halves = np.column_stack([hub, added, added, end]).reshape(-1, 2)
-    return np.concatenate([points, kinks]), np.concatenate([np.delete(segments, split, 0), halves])
+    (hub, end), added = spokes[bent[once]].T, len(points) + 2 * np.arange(len(once))
+    detours = (points[hub, None] + np.dstack([detours.real, detours.imag])[once]).reshape(-1, 2)
+    parts = np.column_stack([hub, added, added, added + 1, added + 1, end]).reshape(-1, 2)
+    return np.concatenate([points, detours]), np.concatenate([np.delete(segments, split, 0), parts])
 
 
 def _divided(
