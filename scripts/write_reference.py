@@ -12,8 +12,8 @@ PAGE = Path(__file__).parents[1] / "docs/reference.md"
 INTRODUCTION = """\
 # Reference
 
-Lengths are in mm. Every command prints a summary, or JSON with `--json`; notes go to stderr. The exit
-status is 0 for success, 1 for an error or a batch with failures, and 2 for wrong usage.
+Lengths are in mm. Every command prints a summary, or JSON with `--json`; notes go to stderr. The
+exit status is 0 for success, 1 for an error or a batch with failures, and 2 for wrong usage.
 
 `scripts/write_reference.py` writes this page from the source.
 """

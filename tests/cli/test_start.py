@@ -1,0 +1,49 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+import mesolith as ml
+
+
+def test_help_loads_nothing_heavy():
+    line = [sys.executable, "-X", "importtime", "-m", "mesolith", "--help"]
+    result = subprocess.run(line, capture_output=True, text=True, check=True)
+    assert "extract" in result.stdout
+    assert not re.findall(r"\| +(numpy|numba|scipy|shapely|matplotlib|pydantic)\n", result.stderr)
+
+
+def test_an_error_is_one_line_with_no_traceback(tmp_path):
+    line = [sys.executable, "-m", "mesolith", "info", "absent.npz"]
+    result = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path)
+    assert result.returncode == 1
+    assert result.stderr == "Error: absent.npz: no such file. Check the name and the folder.\n"
+
+
+def test_the_demo_ends_in_a_deck(tmp_path, cli):
+    facts = cli("demo", "-o", tmp_path)
+    assert "rendered" in facts["picture"]
+    assert facts["stones"]["found"] == pytest.approx(facts["stones"]["rendered"], rel=0.02)
+    assert "*STEP" in (tmp_path / "specimen.inp").read_text().upper()
+    assert "From picture to outlines" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    kinds = [
+        cli("info", tmp_path / f"{name}.npz")["kind"] for name in ("stones", "model", "specimen")
+    ]
+    assert kinds == ["stones", "model", "specimen"]
+
+
+def test_the_demo_leaves_a_folder_of_other_work_alone(tmp_path, cli_error):
+    (tmp_path / "stones.npz").write_text("mine")
+    assert "holds other files" in cli_error("demo", "-o", tmp_path)
+
+
+@pytest.mark.parametrize("lengths", [(20, 20), (14, 14, 14)])
+def test_objects_show_a_picture_and_a_summary_in_notebooks(lengths):
+    model, grading = ml.load_model("polygon", len(lengths)), ml.Grading.fuller(3, 6)
+    specimen = ml.pack({"<b>": model}, ml.Box(*lengths), grading, 0.2, rng=0)
+    for thing in (model, grading, specimen, specimen.stones, ml.mesh(specimen), ml.grid(specimen)):
+        html = thing._repr_html_()
+        assert "data:image/png" in html
+        assert html.count("<tr>") > 2
+        assert "<b>" not in html
