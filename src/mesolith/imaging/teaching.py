@@ -26,7 +26,7 @@ Usual = dict[tuple[int, ...], float]
 _WIDTHS = (1, 2, 4, 8, 16)  # px
 _MOST_PIXELS = 700_000
 _SAMPLES = 24_000
-_JITTER = 0.4  # standard deviations, so that no one filter is leant on
+_JITTER = 0.27  # standard deviations, so that no one filter is leant on
 _LEVELS = (0.25, 0.4, 0.55, 0.7, 0.82, 0.92)
 _HOW_TO_MARK = (
     "Paint 1 on stones, 2 on paste and 3 on voids or background (or pure green, red and blue on a "
