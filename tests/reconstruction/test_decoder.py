@@ -23,15 +23,16 @@ def test_moment_maps_follow_the_points(dimension):
     assert mapped == pytest.approx(monomials(points @ matrix.T, 7), rel=1e-7, abs=1e-9)
 
 
-def test_likeliest_is_the_posterior_mean():
+@pytest.mark.parametrize(("count", "size"), [(1, 6), (37, 8), (5, 10)])
+def test_likeliest_is_the_posterior_mean(count, size):
     rng = np.random.default_rng(0)
-    jacobians, misses = rng.normal(size=(5, 8, 11)), rng.normal(size=(5, 8))
-    noise = np.eye(8) * rng.uniform(0.1, 1, (5, 8, 1))
+    jacobians, misses = rng.standard_normal((count, size, 11), "f"), rng.normal(size=(count, size))
+    noise, spread = np.eye(size) * rng.uniform(0.1, 1, (count, size, 1)), rng.uniform(0.5, 2, 11)
     weighted = jacobians.mT @ np.linalg.inv(noise + 0.2)
-    expected = np.linalg.solve(np.eye(11) + weighted @ jacobians, weighted @ misses[..., None])
-    assert likeliest(jacobians, misses, noise, np.full((8, 8), 0.2)) == pytest.approx(
-        expected[..., 0]
-    )
+    precision = np.diag(spread**-2) + weighted @ jacobians
+    expected = np.linalg.solve(precision, weighted @ misses[..., None])[..., 0]
+    found = likeliest(jacobians, spread, misses, noise, np.full((size, size), 0.2))
+    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("dimension", [2, 3])
@@ -100,7 +101,8 @@ def test_the_thread_count_plays_no_part(pebbles, monkeypatch):
 
 
 def test_a_blend_leads_evenly_from_one_stone_to_the_other(pebbles, iou):
-    steps = ml.blend(ml.describe(pebbles), 3, 8, 5)
+    steps = ml.blend(ml.describe(pebbles), 4, 9, 5)
+    assert steps.metadata["blended_ids"] == [4, 9]
     assert iou(steps[[0, 4]], pebbles[[3, 8]]).min() > 0.99
     assert steps.amounts == pytest.approx(np.linspace(*pebbles.amounts[[3, 8]], 5))
     assert steps.centroids == pytest.approx(np.linspace(*pebbles.centroids[[3, 8]], 5))
@@ -110,7 +112,13 @@ def test_a_blend_leads_evenly_from_one_stone_to_the_other(pebbles, iou):
 def test_a_hook_is_not_blended():
     hook = LineString(np.column_stack([np.cos(ARC), np.sin(ARC)])).buffer(0.3)
     with pytest.raises(ml.MesolithError, match="second stone is too bent"):
-        ml.blend(ml.describe(from_polygons([box(0, 0, 1, 2), hook])), 0, 1)
+        ml.blend(ml.describe(from_polygons([box(0, 0, 1, 2), hook])), 1, 2)
+
+
+@pytest.mark.parametrize("number", [0, 4, 1.5])
+def test_a_blend_counts_stones_from_1(pebbles, number):
+    with pytest.raises(ml.MesolithError, match="from 1 to 3"):
+        ml.blend(ml.describe(pebbles[:3]), number, 2)
 
 
 def test_a_solid_comes_back_with_its_exact_volume(tmp_path):

@@ -47,7 +47,7 @@ def fitted_outlines(
 
     A step that would make an outline cross itself is not taken.
     """
-    waves = equations.basis * np.maximum(equations.spread, equations.spread[16])
+    waves, spread = equations.basis, np.maximum(equations.spread, equations.spread[16])
     rings = resampled(outlines, RAYS)
     for slack in slacks:
         spectra = np.fft.fft(resampled(Stones.from_outlines(rings), RAYS) @ [1, 1j]) * _SMOOTHING
@@ -59,8 +59,9 @@ def fitted_outlines(
         # By the divergence theorem, as each polynomial is homogeneous.
         fluxes = (values @ (curves * outward.conj()).real[..., None])[..., 0]
         misses = targets.values - fluxes / equations.row_powers
-        jacobians = values * np.abs(outward)[:, None] @ waves
-        moves = likeliest(jacobians, misses, targets.noise, slack**2 * equations.slack) @ waves.T
+        jacobians = (values * np.abs(outward)[:, None] @ waves).astype(np.float32)
+        loosely = slack**2 * equations.slack
+        moves = likeliest(jacobians, spread, misses, targets.noise, loosely) @ waves.T
         moves /= np.maximum(1, np.abs(moves).max(axis=1, keepdims=True) / _LONGEST_MOVE)
         moved = (curves + outward / np.abs(outward) * moves)[..., None].view(float)
         taken = np.isfinite(moved).all(axis=(1, 2))

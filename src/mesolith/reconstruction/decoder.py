@@ -14,7 +14,7 @@ from mesolith.reconstruction.table import ORDER, MomentTable
 from mesolith.shapes.moments import normalised_moments
 from mesolith.shapes.stones import Stones
 
-_CHUNK, _BATCH = 64, 4096
+_CHUNK, _BATCH = {2: 128, 3: 64}, 8192
 # An outline whose last step moved its log-radii by more than this, on average, gets two more.
 _RESTLESS = 1e-3
 
@@ -75,7 +75,7 @@ def misfits_of(stones: Stones, table: MomentTable) -> np.ndarray:
     def work(start: int, stop: int) -> np.ndarray:
         return Problem(table[start:stop]).misfits(stones[start:stop])
 
-    return np.concatenate(in_parallel(work, len(table), chunk=_CHUNK))
+    return np.concatenate(in_parallel(work, len(table), chunk=_CHUNK[table.dimension]))
 
 
 def _attempt(
@@ -87,10 +87,12 @@ def _attempt(
         rows = slice(first + start, first + stop)
         return way(Problem(table[rows]), *(array[rows] for array in more))
 
+    # The few rows of a retry are slow ones, so they are shared out too.
+    chunk = min(_CHUNK[table.dimension], -(-len(table) // 4))
     parts = [
         part
         for first in track(range(0, len(table), _BATCH), title)
-        for part in in_parallel(work, min(_BATCH, len(table) - first), first, chunk=_CHUNK)
+        for part in in_parallel(work, min(_BATCH, len(table) - first), first, chunk=chunk)
     ]
     vertices, misfits = zip(*parts, strict=True)
     return np.concatenate(vertices), np.nan_to_num(np.concatenate(misfits), nan=np.inf)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from mesolith.compiled import kernel
 from mesolith.shapes.moments import covariances, exponents, lowered, matrix_powers, moment_count
 
 
@@ -32,17 +33,31 @@ def with_lowest(moments: np.ndarray, dimension: int, zeroth: float = 1) -> np.nd
 
 def moment_maps(matrices: np.ndarray, order: int) -> np.ndarray:
     """(n, k, k) matrices that give the `monomials` of M x from those of x, for (n, d, d) M."""
-    dimension = matrices.shape[1]
-    steps, blocks = lowered(dimension, order), order_rows(dimension, order)
-    # The last column stays 0, for the entries -1 of `lowered`.
-    maps = np.zeros((len(matrices), len(steps), len(steps) + 1))
+    steps = lowered(matrices.shape[1], order)
+    maps = np.zeros((len(matrices), len(steps), len(steps)))
     maps[:, 0, 0] = 1
-    for rows in blocks[1:]:
-        factors, parents = steps[rows].argmax(axis=1), steps[rows].max(axis=1)
-        for axis in range(dimension):
-            parts = maps[:, parents[:, None], steps[rows, axis]]
-            maps[:, rows, rows] += matrices[:, factors, axis, None] * parts
-    return maps[:, :, :-1]
+    for rows in order_rows(matrices.shape[1], order)[1:]:
+        factors = steps[rows].argmax(axis=1)
+        _next_order(np.ascontiguousarray(matrices, float), steps, rows.start, factors, maps)
+    return maps
+
+
+@kernel
+def _next_order(
+    matrices: np.ndarray, steps: np.ndarray, first: int, factors: np.ndarray, maps: np.ndarray
+) -> None:
+    """Each monomial from row ``first`` on is one of the order below, times one of ``factors``."""
+    stop = first + len(factors)
+    for stone in range(len(maps)):
+        for row in range(first, stop):
+            factor = factors[row - first]
+            parent = steps[row, factor]
+            for column in range(first, stop):
+                for axis in range(steps.shape[1]):
+                    below = steps[column, axis]
+                    if below >= 0:
+                        part = maps[stone, parent, below]
+                        maps[stone, row, column] += matrices[stone, factor, axis] * part
 
 
 def stretches(moments: np.ndarray, dimension: int) -> np.ndarray:

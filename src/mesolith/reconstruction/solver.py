@@ -16,6 +16,8 @@ from mesolith.shapes.moments import exponents
 
 # No step changes a log-radius by more than this: the equations are far from linear beyond it.
 LONGEST_STEP = 0.4
+# This many stones are solved side by side, which keeps their matrices in the cache.
+_LANES = 32
 
 
 class Targets(NamedTuple):
@@ -115,7 +117,9 @@ class Equations:
     def maps(self, stretches: np.ndarray) -> np.ndarray:
         """(n, k, k) from normalised moments of all orders to those of the unstretched stones."""
         unstretching = moment_maps(np.linalg.inv(stretches), self.order)
-        return (self.polynomials @ unstretching) / np.linalg.det(stretches)[:, None, None]
+        maps = self.polynomials @ unstretching
+        maps *= 1 / np.linalg.det(stretches)[:, None, None]
+        return maps
 
     def targets(self, maps: np.ndarray, moments: np.ndarray, errors: np.ndarray) -> Targets:
         """From (n, k) normalised moments of order 2 up, and their standard errors."""
@@ -149,12 +153,8 @@ class Equations:
         slopes = np.empty((count, misses.shape[1] * harmonics), np.float32)
         for rows, field, tensor in zip(self.rows, fields, self._slopes, strict=True):
             np.matmul(field, tensor, out=slopes[:, rows.start * harmonics : rows.stop * harmonics])
-        jacobians = (slopes * np.tile(prior.spread.astype(np.float32), misses.shape[1])).astype(
-            float
-        )
-        jacobians = jacobians.reshape(count, -1, harmonics)
-        waves = likeliest(jacobians, misses, targets.noise, prior.slack**2 * self.slack)
-        waves *= prior.spread
+        jacobians, slack = slopes.reshape(count, -1, harmonics), prior.slack**2 * self.slack
+        waves = likeliest(jacobians, prior.spread, misses, targets.noise, slack)
         step = to_mean + prior.gain * (waves @ self.basis.T)
         return step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP)
 
@@ -191,52 +191,96 @@ def _linearise(
             misses[stone, row] -= total
 
 
+@partial(kernel, fastmath=True)
 def likeliest(
-    jacobians: np.ndarray, misses: np.ndarray, noise: np.ndarray, slack: np.ndarray
+    jacobians: np.ndarray,
+    spread: np.ndarray,
+    misses: np.ndarray,
+    noise: np.ndarray,
+    slack: np.ndarray,
 ) -> np.ndarray:
-    """(n, b) means of standard normal c, given that ``jacobians @ c`` is close to ``misses``.
+    """(n, b) means of normal c with that ``spread``, given that ``jacobians @ c`` ≈ ``misses``.
 
     How close is told by two covariances: each stone's ``noise``, and one ``slack`` for all.
+    Each system is too small for LAPACK to be quick, so the stones lie along the vectorised axis.
     """
-    multipliers = misses.copy()
-    _cholesky_solve(jacobians @ jacobians.mT, noise, slack, multipliers)
-    return (multipliers[:, None] @ jacobians)[:, 0]
+    count, size, width = jacobians.shape
+    padded = (size + 2) // 3 * 3
+    rows, products = np.zeros((padded, width)), np.empty((padded, padded))
+    lower, found = np.empty((size + 1, size, _LANES)), np.zeros((count, width))
+    for first in range(0, count, _LANES):
+        lanes = min(_LANES, count - first)
+        for lane in range(lanes):
+            stone = first + lane
+            for i in range(size):
+                for b in range(width):
+                    rows[i, b] = jacobians[stone, i, b] * spread[b]
+            _row_products(rows, products)
+            for i in range(size):
+                lower[size, i, lane] = misses[stone, i]
+                for j in range(i + 1):
+                    lower[i, j, lane] = products[i, j] + noise[stone, i, j] + slack[i, j]
+        _cholesky_solve(lower, lanes)
+        for lane in range(lanes):
+            for i in range(size):
+                multiplier = lower[size, i, lane]
+                for b in range(width):
+                    found[first + lane, b] += multiplier * jacobians[first + lane, i, b]
+            for b in range(width):
+                found[first + lane, b] *= spread[b] * spread[b]
+    return found
 
 
 @partial(kernel, fastmath=True)
-def _cholesky_solve(
-    normals: np.ndarray, noise: np.ndarray, slack: np.ndarray, sides: np.ndarray
-) -> None:
-    """Solve (normals + noise + slack) x = sides in place.
+def _row_products(rows: np.ndarray, products: np.ndarray) -> None:
+    """The lower triangle of ``rows @ rows.T``, in blocks of 3 by 3 that stay in registers."""
+    for i in range(0, len(rows), 3):
+        for j in range(0, i + 1, 3):
+            aa = ab = ac = ba = bb = bc = ca = cb = cc = 0.0
+            for k in range(rows.shape[1]):
+                a, b, c = rows[i, k], rows[i + 1, k], rows[i + 2, k]
+                x, y, z = rows[j, k], rows[j + 1, k], rows[j + 2, k]
+                aa, ab, ac = aa + a * x, ab + a * y, ac + a * z
+                ba, bb, bc = ba + b * x, bb + b * y, bc + b * z
+                ca, cb, cc = ca + c * x, cb + c * y, cc + c * z
+            products[i, j], products[i, j + 1], products[i, j + 2] = aa, ab, ac
+            products[i + 1, j], products[i + 1, j + 1], products[i + 1, j + 2] = ba, bb, bc
+            products[i + 2, j], products[i + 2, j + 1], products[i + 2, j + 2] = ca, cb, cc
 
-    Each system is too small for LAPACK to be quick, so the stones lie along the vectorised axis.
+
+@partial(kernel, fastmath=True)
+def _cholesky_solve(lower: np.ndarray, lanes: int) -> None:
+    """Solve in place the systems whose lower triangles lie above their right-hand sides.
+
+    With that side as one more row, factoring also substitutes forward. It ends as the solution.
     """
-    count, size = sides.shape
-    # The right-hand side is one more row, so that factoring also substitutes forward.
-    lower, inverses = np.empty((size + 1, size, count)), np.empty((size, count))
-    for stone in range(count):
-        for i in range(size):
-            lower[size, i, stone] = sides[stone, i]
-            for j in range(i + 1):
-                lower[i, j, stone] = normals[stone, i, j] + noise[stone, i, j] + slack[i, j]
-    total = np.empty(count)
+    size = lower.shape[1]
+    total, inverses = np.empty(lanes), np.empty((size, lanes))
     for j in range(size):
         for i in range(j, size + 1):
-            for stone in range(count):
-                total[stone] = lower[i, j, stone]
-            for k in range(j):
-                for stone in range(count):
-                    total[stone] -= lower[i, k, stone] * lower[j, k, stone]
+            for s in range(lanes):
+                total[s] = lower[i, j, s]
+            for k in range(0, j - 3, 4):
+                for s in range(lanes):
+                    total[s] -= (
+                        lower[i, k, s] * lower[j, k, s]
+                        + lower[i, k + 1, s] * lower[j, k + 1, s]
+                        + lower[i, k + 2, s] * lower[j, k + 2, s]
+                        + lower[i, k + 3, s] * lower[j, k + 3, s]
+                    )
+            for k in range(j - j % 4, j):
+                for s in range(lanes):
+                    total[s] -= lower[i, k, s] * lower[j, k, s]
             if i == j:
                 # The floor keeps a pivot positive where rounding alone would decide it.
-                for stone in range(count):
-                    inverses[j, stone] = 1 / np.sqrt(max(total[stone], 1e-13 * lower[j, j, stone]))
-            for stone in range(count):
-                lower[i, j, stone] = total[stone] * inverses[j, stone]
+                for s in range(lanes):
+                    inverses[j, s] = 1 / np.sqrt(max(total[s], 1e-13 * lower[j, j, s]))
+            for s in range(lanes):
+                lower[i, j, s] = total[s] * inverses[j, s]
     for i in range(size - 1, -1, -1):
-        for stone in range(count):
-            total[stone] = lower[size, i, stone] * inverses[i, stone]
-            sides[stone, i] = total[stone]
+        for s in range(lanes):
+            total[s] = lower[size, i, s] * inverses[i, s]
+            lower[size, i, s] = total[s]
         for k in range(i):
-            for stone in range(count):
-                lower[size, k, stone] -= lower[i, k, stone] * total[stone]
+            for s in range(lanes):
+                lower[size, k, s] -= lower[i, k, s] * total[s]

@@ -113,6 +113,9 @@ class MomentTable:
         if dimension == 2 and all(name in columns for name in PIXEL):
             width, height = (numbers(name) / np.sqrt(amounts) for name in PIXEL)
             moments = _of_solid_pixels(moments, order, width, height)
+        ids = np.atleast_1d(columns["id"]) if "id" in columns else np.arange(1, len(rows) + 1)
+        if ids.shape != rows.shape:
+            raise MesolithError(f"{source}: id needs one entry per stone.")
         return cls(
             amounts,
             moments,
@@ -121,7 +124,7 @@ class MomentTable:
             rows,
             source,
             numbers(ORIENTATION) if ORIENTATION in columns and dimension == 2 else None,
-            {"id": np.asarray(columns["id"]) if "id" in columns else np.arange(1, len(rows) + 1)},
+            {"id": ids},
         )
 
     def __len__(self) -> int:
@@ -160,9 +163,9 @@ class MomentTable:
         coarser = [places * 10**fewer for fewer in (1, 2, 3)] + [10.0**-n for n in range(4, 10)]
         for place in coarser:
             steps = moments / place
-            is_rounded = (np.abs(steps - steps.round()) < 1e-5).all(axis=1, keepdims=True)
-            if is_rounded.any():
-                places = np.maximum(places, is_rounded * place)
+            # The first column rules out nearly all rows, at little cost.
+            if _is_whole(steps[:, 0]).any():
+                places = np.maximum(places, _is_whole(steps).all(axis=1, keepdims=True) * place)
         return places / np.sqrt(12)
 
     def is_coarse(self) -> np.ndarray:
@@ -193,6 +196,10 @@ class MomentTable:
         ends_alike = np.abs(lean) <= errors[:, :7].sum(axis=1)
         is_round = np.abs(axes) <= 100 * errors[:, :3].sum(axis=1)
         return np.where(on_axis & ((np.cos(turns) > 0) | ends_alike | is_round), 0, turns)
+
+
+def _is_whole(numbers: np.ndarray) -> np.ndarray:
+    return np.abs(numbers - numbers.round()) < 1e-5
 
 
 def _of_solid_pixels(

@@ -63,8 +63,13 @@ def normalised_moments(stones: Stones, order: int = 7) -> np.ndarray:
     frames = (stones.centroids, stones.amounts ** (-1 / dimension))
     steps = lowered(dimension, order)
     in_parallel(_simplex_sums, len(stones), *geometry, *frames, steps, sums, chunk=256)
-    factors = [prod(map(factorial, p)) / factorial(sum(p) + dimension) for p in powers]
-    return (sums * factors)[:, 1 + dimension :]
+    return (sums * _simplex_factors(dimension, order))[:, 1 + dimension :]
+
+
+@cache
+def _simplex_factors(dimension: int, order: int) -> np.ndarray:
+    powers = exponents(dimension, order, 0)
+    return np.array([prod(map(factorial, p)) / factorial(sum(p) + dimension) for p in powers])
 
 
 def covariances(moments: np.ndarray, dimension: int) -> np.ndarray:
