@@ -91,6 +91,13 @@ def test_only_its_own_safetensors_are_loaded(pebbles, trained, tmp_path):
         ml.reconstruct(table | {"unit": "px"}, network=trained[0])
 
 
+def test_34_columns_are_in_the_unit_of_the_network(pebbles, tmp_path):
+    Network(Design(1 / 32, 64, unit="px")).save(tmp_path / "n.safetensors", {})
+    bare = {k: v for k, v in ml.describe(pebbles[:1]).items() if k != "unit"}
+    with pytest.warns(ml.MesolithWarning, match="taken as px"):
+        assert ml.reconstruct(bare, network=tmp_path / "n.safetensors", tolerance=1e9).unit == "px"
+
+
 def test_the_scores_are_the_papers():
     class DrawsUnitDiscs:
         def decode(self, table):

@@ -23,7 +23,7 @@ def saved(path, columns, form="r", separator=","):
         return number.replace(".", ",") if separator == ";" else number
 
     rows = [columns, *zip(*(np.asarray(c).tolist() for c in columns.values()), strict=True)]
-    path.write_text("\n".join(separator.join(map(text, row)) for row in rows))
+    path.write_text("\n".join(separator.join(map(text, row)) for row in rows), encoding="utf-8")
     return path
 
 
@@ -42,8 +42,43 @@ def test_describe_then_reconstruct_on_the_command_line(pebbles, iou, cli, tmp_pa
 
 
 def test_34_columns_are_enough(pebbles, table, iou):
-    rebuilt = ml.reconstruct({name: table[name] for name in ["m00", *ETAS]})
+    with pytest.warns(ml.MesolithWarning, match="names no unit, so m00 is taken as mm"):
+        rebuilt = ml.reconstruct({name: table[name] for name in ["m00", *ETAS]})
+    assert rebuilt.unit == "mm"
     assert iou(pebbles[:12].centred(), rebuilt).min() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [("m00 (px²)", "px"), ("M00 [mm^2]", "mm"), ("m00 (cm2)", None), ("m00 (µm²)", None)],
+)
+def test_the_unit_in_a_heading_counts(table, tmp_path, heading, unit):
+    path = saved(tmp_path / "t.csv", {heading: table["m00"]} | {k: table[k] for k in ETAS})
+    if unit:
+        assert ml.reconstruct(path).unit == unit
+    else:
+        with pytest.raises(ml.MesolithError, match="must be in mm or px"):
+            ml.reconstruct(path)
+
+
+def test_rows_that_sum_the_table_up_are_no_stones(table, tmp_path):
+    path = saved(tmp_path / "t.csv", {k: table[k] for k in ["id", "m00", *ETAS, "unit"]})
+    means = ",".join(str(table[k].mean()) for k in ["m00", *ETAS])
+    path.write_text(f"{path.read_text()}\n\nMean,{means}\nTOTAL:,{table['m00'].sum()}")
+    with pytest.warns(ml.MesolithWarning, match=r"row 15 \(Mean\), 16 \(TOTAL:\)"):
+        stones = ml.reconstruct(path)
+    assert stones.properties["id"].tolist() == list(range(1, 13))
+
+
+def test_a_mean_with_no_label_is_no_stone_either(table, tmp_path):
+    def with_last_row(columns):
+        longer = {k: np.append(columns[k], columns[k].mean()) for k in ["m00", *ETAS]}
+        return saved(tmp_path / "t.csv", longer | {"unit": ["mm"] * 13}, ".6g")
+
+    with pytest.warns(ml.MesolithWarning, match="row 14 sums up"):
+        assert len(ml.reconstruct(with_last_row(table))) == 12
+    copies = {name: column[[0] * 12] for name, column in table.items()}
+    assert len(ml.reconstruct(with_last_row(copies))) == 13
 
 
 def test_a_table_from_a_spreadsheet_gives_the_same_stones(table, tmp_path):
@@ -139,7 +174,7 @@ def test_a_table_in_pixels_takes_a_scale(table):
     scaled = ml.reconstruct(table | {"unit": "px"}, pixel_size=0.5)
     assert scaled.unit == "mm"
     assert scaled.amounts == pytest.approx(table["m00"] / 4)
-    with pytest.raises(ml.MesolithError, match="in mm already"):
+    with pytest.raises(ml.MesolithError, match="the table: is in mm already"):
         ml.reconstruct(table, pixel_size=0.5)
 
 
@@ -167,3 +202,24 @@ def test_each_blob_of_a_mask_is_a_stone():
     assert ml.describe(mask)["m00"].tolist() == [200, 180]
     with pytest.raises(ml.MesolithError, match="blank"):
         ml.describe(mask & False)
+
+
+def test_one_row_will_do_whatever_the_case_of_its_names(table):
+    stone = ml.reconstruct({name.upper(): column[3] for name, column in table.items()})
+    assert stone.properties["id"].tolist() == [4]
+    assert stone.centroids[0, 0] == pytest.approx(table["centroid_x"][3])
+
+
+def test_stones_are_not_taken_for_a_table(pebbles, cli_error, tmp_path):
+    ml.write(tmp_path / "s.npz", pebbles[:2])
+    assert "mesolith describe" in cli_error(
+        "reconstruct", tmp_path / "s.npz", "-o", tmp_path / "t.npz"
+    )
+    with pytest.raises(ml.MesolithError, match="no descriptor table"):
+        ml.reconstruct(pebbles)
+
+
+def test_a_blank_image_is_named(tmp_path):
+    tifffile.imwrite(tmp_path / "blank.tif", np.zeros((9, 9), np.uint8))
+    with pytest.raises(ml.MesolithError, match=r"blank\.tif: is blank"):
+        ml.describe(tmp_path / "blank.tif")

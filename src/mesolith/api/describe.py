@@ -45,8 +45,8 @@ def describe(
     the ``orientation``; the descriptors of docs/descriptors.md; the ``unit``; and the stones' own
     properties.
     """
-    if not 2 <= order <= HIGHEST_ORDER:
-        raise MesolithError(f"The order {order} must lie between 2 and {HIGHEST_ORDER}.")
+    if not isinstance(order, int | np.integer) or not 2 <= order <= HIGHEST_ORDER:
+        raise MesolithError(f"The order {order} must be a whole number from 2 to {HIGHEST_ORDER}.")
     if output is not None:
         by_suffix(output, dict.fromkeys((".csv", ".xlsx")), "write a table")
     if isinstance(stones, np.ndarray):
@@ -56,7 +56,7 @@ def describe(
         found, table = _of_mask(
             labels, str(stones), stored if pixel_size is None else pixel_size, order
         )
-    elif isinstance(pixel_size, tuple):
+    elif isinstance(pixel_size, tuple | list):
         raise MesolithError(f"{stones}: outlines take one pixel size. Two are for images.")
     else:
         found = read(stones, pixel_size=pixel_size)
@@ -81,9 +81,12 @@ def _read_mask(path: PathLike) -> tuple[np.ndarray, PixelSize]:
     from mesolith.imaging.segmenting import segment
 
     picture = read_picture(path)
-    if (kind := kind_of(picture)) == "photo":
-        raise MesolithError(f"{path}: is a photo, not a mask. Run `mesolith extract` on it first.")
-    return segment(picture, kind, Choices(min_size=0, split=False)).labels, picture.pixel_size
+    try:
+        if (kind := kind_of(picture)) == "photo":
+            raise MesolithError("is a photo, not a mask. Run `mesolith extract` on it first.")
+        return segment(picture, kind, Choices(min_size=0, split=False)).labels, picture.pixel_size
+    except MesolithError as error:
+        raise MesolithError(f"{path}: {error}") from error
 
 
 def _of_mask(

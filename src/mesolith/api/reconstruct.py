@@ -1,5 +1,6 @@
 """Stones from their descriptors."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesolith.api.files import read
-from mesolith.errors import MesolithError, listed
-from mesolith.formats.tables import read_table
+from mesolith.errors import MesolithError, listed, note
+from mesolith.formats.tables import Table, read_table
 from mesolith.reconstruction.blending import blended
 from mesolith.reconstruction.rebuilding import rebuild
 from mesolith.reconstruction.table import OPTIONAL, MomentTable, known_names, needed_names
@@ -20,6 +21,12 @@ from mesolith.storage import PathLike
 TableLike = PathLike | Mapping[str, Any]
 
 _TEXTS = ("id", "unit", "view")
+# What spreadsheets, Fiji and pandas call the rows that sum a table up.
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum(me)?|gesamt|mean|average|avg|mittelwert|median|mode|count|range"
+    r"|min(imum)?|max(imum)?|sd|st(andar)?d?[. _]*(dev(iation)?)?|var(iance)?)[.: ]*",
+    re.IGNORECASE,
+)
 
 
 def reconstruct(
@@ -48,14 +55,21 @@ def reconstruct(
     tolerance : the largest misfit to accept; see docs/moments.md
     skip_bad : leave out, with a note, the rows that no shape has or that miss the tolerance.
         Otherwise they raise `MesolithError`.
-    pixel_size : mm per pixel, for a table in pixels. One with no ``unit`` column is else in mm.
+    pixel_size : mm per pixel, for a table in pixels. One that names no unit is else taken as mm,
+        or as being in the unit of the ``network``.
 
     Returns
     -------
     Stones
         With the properties ``id`` and ``misfit``.
     """
-    table, fields = _read(descriptors, order, orientation, pixel_size, view)
+    decoder = None
+    if network is not None:
+        from mesolith.reconstruction.network import load_network
+
+        decoder = load_network(network)[0]
+    usual_unit = "mm" if decoder is None else decoder.design.unit
+    table, fields = _read(descriptors, order, orientation, pixel_size, view, usual_unit)
     factors = _per_row(table, scale_area, "area factor")
     with np.errstate(over="ignore"):
         amounts = table.amounts * factors
@@ -65,11 +79,7 @@ def reconstruct(
             "between 1e-100 and 1e100."
         )
     table = replace(table, amounts=amounts)
-    decoder = None
-    if network is not None:
-        from mesolith.reconstruction.network import load_network
-
-        decoder = load_network(network)[0]
+    if decoder is not None:
         decoder.design.check_unit(fields["unit"], str(network))
     stones = replace(rebuild(table, decoder, tolerance, skip_bad), **fields)
     return stones.with_metadata(decoder=str(network or "default"), order=table.order)
@@ -84,17 +94,21 @@ def blend(
     orientation: float | None = None,
     order: int | None = None,
 ) -> Stones:
-    """``steps`` stones that lead evenly from one row's stone to another's, counting rows from 0.
+    """``steps`` stones that lead evenly from one row's stone to another's, counting rows from 1.
 
     Shape, stretch, area and position all change. Give an ``orientation`` to line the two up.
     """
     table, fields = _read(descriptors, order, orientation, None, None)
-    if not (0 <= first < len(table) and 0 <= second < len(table)):
-        raise MesolithError(f"{table.source}: has {len(table)} stones. Blend two of those.")
-    if not 2 <= steps <= 10_000:
-        raise MesolithError(f"A blend has 2 to 10,000 steps, not {steps}.")
-    ends = rebuild(table[np.array([first, second])])
-    return replace(blended(ends, np.linspace(0, 1, steps)), **fields)
+    if any(number not in range(1, len(table) + 1) for number in (first, second)):
+        raise MesolithError(
+            f"{table.source}: cannot blend the stones {first} and {second}. Give their places in "
+            f"the table, from 1 to {len(table)}."
+        )
+    if not isinstance(steps, int | np.integer) or not 2 <= steps <= 10_000:
+        raise MesolithError(f"A blend has a whole number of steps from 2 to 10,000, not {steps}.")
+    ends = rebuild(table[np.array([first, second], int) - 1])
+    stones = replace(blended(ends, np.linspace(0, 1, steps)), **fields)
+    return stones.with_metadata(blended_ids=ends.properties["id"].tolist())
 
 
 def _read(
@@ -103,13 +117,19 @@ def _read(
     orientation: ArrayLike | None,
     pixel_size: float | None,
     view: View | None,
+    usual_unit: Unit = "mm",
 ) -> tuple[MomentTable, dict[str, Any]]:
     """The table, in mm if a scale is known, and the ``unit`` and ``view`` of its stones."""
     columns: Mapping[str, Any]
     if isinstance(source, str | Path):
         name, (columns, names, rows) = str(source), _read_file(source, order)
+    elif not hasattr(source, "items"):
+        raise MesolithError(
+            f"A {type(source).__name__} is no descriptor table. Give columns by name, as "
+            "`describe` returns them, or their file."
+        )
     else:
-        name, columns = "the table", source
+        name, columns = "the table", {str(k).strip().casefold(): v for k, v in source.items()}
         names = needed_names(columns, order, name)
         rows = np.arange(1, np.size(columns[names[1]]) + 1)
     table = MomentTable.from_columns(columns, names, rows, name)
@@ -118,9 +138,10 @@ def _read(
             raise MesolithError(f"{name}: 3D stones lie as their moments say. Give no orientation.")
         table = replace(table, orientations=_per_row(table, orientation, "orientation"))
 
-    def one(column: str, allowed: Any, otherwise: str) -> str:
+    def one(column: str, allowed: Any) -> str | None:
         given = np.unique(np.asarray(columns.get(column, []), str))
-        values = sorted({text.lower() for text in given} - {""}) or [otherwise]
+        if not (values := sorted({text.lower() for text in given} - {""})):
+            return None
         if len(values) > 1 or values[0] not in get_args(allowed):
             raise MesolithError(
                 f"{name}: the column {column} holds {listed(values)}. "
@@ -128,8 +149,16 @@ def _read(
             )
         return values[0]
 
-    fields: dict[str, Any] = {"unit": one("unit", Unit, "mm" if pixel_size is None else "px")}
-    fields["view"] = view or one("view", View, "section")
+    unit = one("unit", Unit)
+    if unit is None and pixel_size is None:
+        note(
+            f"{name}: names no unit, so {names[0]} is taken as {usual_unit}^{table.dimension}. "
+            "A column named unit may say mm or px, and --pixel-size turns px into mm."
+        )
+    fields: dict[str, Any] = {"unit": unit or (usual_unit if pixel_size is None else "px")}
+    fields["view"] = view or one("view", View) or "section"
+    if unit == "mm" and pixel_size is not None:
+        raise MesolithError(f"{name}: is in mm already. Leave the pixel size out.")
     # An empty batch goes through the checks that all stones do, before the work.
     checked = read(Stones.from_outlines([], **fields), pixel_size=pixel_size)
     scale = pixel_size or 1
@@ -140,16 +169,65 @@ def _read(
 
 
 def _read_file(path: PathLike, order: int | None) -> tuple[dict[str, Any], list[str], np.ndarray]:
+    if Path(path).suffix.lower() in (".npz", ".geojson", ".ply"):
+        raise MesolithError(f"{path}: is not a table. Make one from it with `mesolith describe`.")
     file = read_table(path)
-    _, places = file.header([*known_names(), *_TEXTS])
+    top, places = file.header([*known_names(), *_TEXTS])
     names = needed_names(places, order, str(path))
+    file = _without_summaries(file, top, places.get("id", 0))
     columns, rows = file.columns(names, OPTIONAL)
+    if extra := _unlabelled_summaries(np.column_stack([columns[name] for name in names[:4]])):
+        note(f"{path}: row {listed(rows[-extra:])} sums up the rows above, and is left out.")
+        columns, rows = {name: column[:-extra] for name, column in columns.items()}, rows[:-extra]
     body = np.searchsorted(file.lines, rows)
     for name in places.keys() & _TEXTS:
         columns[name] = np.array([file.cell(row, places[name]) for row in body])
     if "id" in columns and all(text.isdecimal() and len(text) < 19 for text in columns["id"]):
         columns["id"] = columns["id"].astype(np.int64)
+    if unit := _unit_of(file.cell(top, places[names[0]]), path):
+        columns["unit"] = np.append(columns.get("unit", unit), unit)
     return columns, names, rows
+
+
+def _without_summaries(file: Table, top: int, id_column: int) -> Table:
+    """Less the rows labelled Total, Mean or the like: a mean of stones can pass for a stone."""
+    labels = {
+        row: cell
+        for row in range(top + 1, len(file.rows))
+        for column in {0, 1, id_column}
+        if _SUMMARY.fullmatch(cell := file.cell(row, column)) and file.rows[row] != file.rows[top]
+    }
+    if not labels:
+        return file
+    places = listed(f"{file.lines[row]} ({label})" for row, label in labels.items())
+    note(f"{file.path}: row {places} sums up other rows, and is left out.")
+    kept = [row for row in range(len(file.rows)) if row not in labels]
+    return replace(file, rows=[file.rows[i] for i in kept], lines=[file.lines[i] for i in kept])
+
+
+def _unlabelled_summaries(numbers: np.ndarray) -> int:
+    """How many of the last two (n, k) rows are the mean or the sum of three or more above."""
+    for extra in (2, 1):
+        above, last = numbers[:-extra].clip(-1e100, 1e100), numbers[-extra:, None]
+        # Among stones of one shape, each is the mean.
+        if len(above) >= 3 and np.ptp(above[:, 1]) > 0.01 * abs(above[0, 1]):
+            summaries = np.array([above.mean(axis=0), above.sum(axis=0)])
+            if np.isclose(last, summaries, rtol=2e-5, atol=2e-6).all(axis=2).any(axis=1).all():
+                return extra
+    return 0
+
+
+def _unit_of(heading: str, path: PathLike) -> Unit | None:
+    """The unit that a heading such as ``m00 (px²)`` names."""
+    if not (brackets := re.search(r"[(\[](.*)", heading.casefold())):
+        return None
+    if re.search(r"px|pixel|voxel", brackets[1]):
+        return "px"
+    if re.search(r"mm|millimet", brackets[1]):
+        return "mm"
+    if re.search(r"(?<![a-z])[cdnuμ]?m(?![a-z])|met(er|re)|micron|inch|in\W*[23²³]", brackets[1]):
+        raise MesolithError(f"{path}: the column {heading} must be in mm or px. Convert it.")
+    return None
 
 
 def _per_row(table: MomentTable, values: ArrayLike, what: str) -> np.ndarray:

@@ -24,7 +24,7 @@ def blend(
     descriptors
         A table, as describe writes it.
     first
-        The stone to start from, counting from 1.
+        The stone to start from: its place in the table, counting from 1.
     second
         The stone to end at.
     steps
@@ -39,6 +39,6 @@ def blend(
 
     check_output(output)
     check_not_input(output, descriptors)
-    stones = blend(descriptors, first - 1, second - 1, steps, orientation=orientation, order=order)
+    stones = blend(descriptors, first, second, steps, orientation=orientation, order=order)
     write(output, stones)
     show(stones.summary() | {"output": output}, json)
