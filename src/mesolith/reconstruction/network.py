@@ -7,21 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mesolith.errors import MesolithError, reading
+from mesolith.errors import MesolithError, needs_extra, reading
 from mesolith.progress import track
 from mesolith.reconstruction.pictures import outlines_of
 from mesolith.reconstruction.table import ORDER, MomentTable
 from mesolith.shapes.stones import Stones, Unit
 from mesolith.storage import PathLike, replacing
 
-try:
+with needs_extra("torch", "The paper's network"):
     import safetensors.torch
     import torch
     from torch import nn
-except ImportError as error:
-    raise MesolithError(
-        f'The network needs {error.name}. Install it with: pip install "mesolith[torch]"'
-    ) from error
 
 RESOLUTIONS = (64, 128, 256, 512)
 SUFFIX = ".safetensors"

@@ -92,7 +92,7 @@ def train_network(
 ) -> dict[str, Any]:
     """Train, write the network to ``output``, and return what was done and each epoch's losses.
 
-    A resumed run ends with the weights that an unbroken one would have had.
+    On a CPU, a resumed run ends with the weights that an unbroken one would have had.
     """
     checkpoint = checkpoint_of(output)
     digest = hashlib.sha256(stones.vertices.tobytes()).hexdigest()[:16]
@@ -122,6 +122,9 @@ def train_network(
         state["state"].setdefault(int(index), {})[key] = tensor
     optimiser.load_state_dict(state)
     scaler = torch.amp.GradScaler("cuda", enabled=device().type == "cuda")
+    # Its state is empty without a GPU, and a run may move from one machine to another.
+    if scaler_state := facts.pop("scaler", None):
+        scaler.load_state_dict(scaler_state)
     for epoch in range(len(facts["training_loss"]), course.epochs):
         started = time.perf_counter()
         optimiser.param_groups[0]["lr"] = (
@@ -131,9 +134,8 @@ def train_network(
         facts["training_loss"].append(losses[0])
         facts["held_out_loss"].append(losses[1])
         moments = optimiser.state_dict()["state"].items()
-        network.save(
-            checkpoint, facts, {f"{_ADAM}{i}/{k}": v for i, s in moments for k, v in s.items()}
-        )
+        adam = {f"{_ADAM}{i}/{k}": v for i, s in moments for k, v in s.items()}
+        network.save(checkpoint, facts | {"scaler": scaler.state_dict()}, adam)
         left = (time.perf_counter() - started) * (course.epochs - epoch - 1) / 60
         _log.info(
             "Epoch %d of %d: loss %.5f, held out %.5f, %.0f min left",
