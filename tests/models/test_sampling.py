@@ -145,3 +145,12 @@ def test_a_target_that_one_of_the_groups_lacks_ends_in_an_error():
 def test_sizes_beyond_the_library_are_noted():
     with pytest.warns(ml.MesolithWarning, match="2 sizes lie outside"):
         ml.sample("crushed", 3, sizes=[1, 10, 90], rng=0)
+
+
+def test_slips_in_python_name_their_remedy():
+    with pytest.raises(ml.MesolithError, match="--seed is called rng"):
+        ml.sample("circle", 3, seed=1)
+    with pytest.raises(ml.MesolithError, match="--size is called sizes"):
+        ml.sample("circle", 3, size=8)
+    with pytest.raises(ml.MesolithError, match="stones, not a model"):
+        ml.sample(ml.sample("circle", 3), 3)

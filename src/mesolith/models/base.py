@@ -87,6 +87,9 @@ class ShapeModel(Shown):
         Stones with the property ``group``. Their metadata says what steering reached.
         """
         check_count(count, self.dimension)
+        for flag, keyword in (("size", "sizes"), ("seed", "rng")):
+            if flag in wanted:
+                raise MesolithError(f"In Python, the option --{flag} is called {keyword}.")
         lengths = None if sizes is None else _checked_sizes(sizes, count)
         generator, seed = seeded(rng)
         chosen = assign_groups(self.group_weights, count, groups, proportions, generator)

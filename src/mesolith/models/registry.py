@@ -8,6 +8,7 @@ from pathlib import Path
 from mesolith.errors import MesolithError, reading
 from mesolith.models.base import ShapeModel
 from mesolith.models.classic import CLASSIC, ClassicModel
+from mesolith.shapes.stones import Stones
 from mesolith.storage import Archive, PathLike
 
 ModelLike = ShapeModel | PathLike
@@ -63,6 +64,8 @@ def load_model(source: ModelLike, dimension: int | None = None) -> ShapeModel:
     check_dimension(dimension)
     if isinstance(source, ShapeModel):
         model = source
+    elif isinstance(source, Stones):
+        raise MesolithError("These are stones, not a model. Make one from them with `fit`.")
     elif (path := Path(source)).suffix or path.is_file() or len(path.parts) > 1:
         model = _read_model(path)
     else:

@@ -130,10 +130,10 @@ def _group_count(groups: Sequence[int] | None, stones: int) -> int:
     most = min(stones // _STONES_PER_GROUP, _MOST_GROUPS)
     if groups is None:
         return min(_DEFAULT_GROUPS, most)
-    if len(groups) != 1 or not 1 <= groups[0] <= most:
+    if len(groups) != 1 or groups[0] not in range(1, most + 1):
         raise MesolithError(
             f"Cannot split {stones} stones into {listed(groups)} groups. "
-            f"Give one number from 1 to {most}."
+            f"Give one whole number from 1 to {most}."
         )
     return int(groups[0])
 
