@@ -112,6 +112,7 @@ def round_trip(name: str, known: ml.Stones, unseen: ml.Stones, rng: np.random.Ge
     gaps = np.interp(SIEVES, *model.metadata["sieve_curve"].values()) - 100 * passing / passing[-1]
     print(
         f"{name}: {', '.join(RATIOS)} {truth.round(3)}, off by {(means(made) - truth).round(3)}; "
+        f"from the stones cut by {(means(made) - means(known)).round(3)}; "
         f"sieve curve off by {np.abs(gaps).max():.1f} points; "
         f"AUC of cuts {sections_auc(unseen, made)}"
     )

@@ -29,7 +29,7 @@ class Trait(NamedTuple):
 
 TRAITS = {
     # The root of the logarithm of a ratio of axes, which is near Gaussian among real stones.
-    "long": Trait(0.56, 0.15, -1.7, 1.7),
+    "long": Trait(0.51, 0.15, -1.7, 1.7),
     "flat": Trait(0.62, 0.15, -1.7, 1.7),
     # The logarithm of the roughness at each of `_WAVE_NUMBERS`.
     "lumps": Trait(-3.0, 0.35, -9, -1.2),
