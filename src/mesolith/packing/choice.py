@@ -24,8 +24,9 @@ _LARGE, _LARGE_MM = 1.5, 7.0
 _LEAST_DETAIL = 162
 _STEPS = 2**13
 _BLOCK = 4096
-# Keeps sizes off the sieves, where rounding would decide what passes.
-_INSET = 1.001
+# How far sizes stay above one sieve and below the next, so that any measurement sorts them alike.
+# A search for the opening of a 3D stone often ends a little too high.
+_ABOVE, _BELOW = 1.001, {2: 1.001, 3: 1.02}
 _FEWEST = 4
 
 
@@ -164,8 +165,9 @@ def _closed(
     for bounds in (np.array([sieves[0], *kept]), sieves[[0, -1]]):
         wanted = total / 100 * np.diff(grading.passing(bounds[1:]), prepend=0)
         on = np.searchsorted(bounds[1:-1], sizes)
-        inset = np.minimum(_INSET, (bounds[1:] / bounds[:-1]) ** 0.25)
-        low, high = (bounds[:-1] * inset)[on], (bounds[1:] / inset)[on]
+        widest = (bounds[1:] / bounds[:-1]) ** 0.25
+        low = (bounds[:-1] * np.minimum(_ABOVE, widest))[on]
+        high = (bounds[1:] / np.minimum(_BELOW[dimension], widest))[on]
         for _ in range(12):
             held = np.bincount(on, unit_amounts * sizes**dimension, len(wanted))
             sizes = np.clip(sizes * (wanted[on] / held[on]) ** (1 / dimension), low, high)
