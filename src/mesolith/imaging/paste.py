@@ -53,7 +53,10 @@ def _best_trial(colours: np.ndarray, grain: np.ndarray, inside: np.ndarray, widt
     y, x = (np.linspace(-1, 1, side, dtype="f4") for side in inside.shape)
     drawn = np.random.default_rng(0).choice(np.flatnonzero(inside), _SAMPLES)
     chosen = np.unravel_index(drawn, inside.shape)
-    samples, places = looks[:, *chosen].T.astype(float), _terms(y[chosen[0]], x[chosen[1]])
+    samples, places = (
+        looks[:, chosen[0], chosen[1]].T.astype(float),
+        _terms(y[chosen[0]], x[chosen[1]]),
+    )
 
     def trial(paste: tuple[np.ndarray, np.ndarray], skip: int) -> _Trial:
         light, whitening = (part.astype("f4") for part in paste)

@@ -132,6 +132,7 @@ class Decoder:
         on_device = functools.partial(torch.as_tensor, device=self.model.device)
         near = corners[:, None] + np.argwhere(np.ones(sides))
         far = np.argwhere(np.ones(self.shape // _FAR_STEP)) * _FAR_STEP + _FAR_STEP // 2
+        far = far[:0] if (sides == self.shape).all() else far
         seen = np.concatenate([near, np.broadcast_to(far, (count, *far.shape))], axis=1)
         # In attention, a far token counts for all those that it stands for.
         twice = ((far >= corners[:, None]) & (far < corners[:, None] + sides)).all(axis=2)
