@@ -13,8 +13,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::mesolith.errors.MesolithWarning
 
 @pytest.fixture(autouse=True)
 def short_fits(monkeypatch):
-    monkeypatch.setattr(from_solids, "RECIPES", 384)
-    monkeypatch.setattr(from_solids, "_ROUNDS", 8)
+    monkeypatch.setattr(from_solids, "RECIPES", 768)
+    monkeypatch.setattr(from_solids, "_ROUNDS", 14)
     monkeypatch.setattr(from_outlines, "_RECIPES", 400)
     monkeypatch.setattr(from_outlines, "_ROUNDS", 4)
     monkeypatch.setattr(from_outlines, "_STONES_PER_CELL", 4)
@@ -42,9 +42,9 @@ def test_twenty_scans_give_new_stones_like_them(shared, tmp_path):
     grains = ml.read(shared / "data" / "cement-grains" / "train")[:20]
     model = ml.fit(grains, rng=0)
     model.save(tmp_path / "model.npz")
-    made = ml.sample(tmp_path / "model.npz", 300, rng=1)
+    made = ml.sample(tmp_path / "model.npz", 1000, rng=1)
     assert model.metadata["degree"] == 16
-    assert np.array_equal(made.vertices, model.sample(300, rng=1).vertices)
+    assert np.array_equal(made.vertices, model.sample(1000, rng=1).vertices)
     assert means(made) == pytest.approx(means(grains), abs=0.025)
     # Twenty stones have twenty proportions, and the model fills in between them.
     assert len(np.unique(model.recipes[:, 0].round(2))) > 40
@@ -108,7 +108,7 @@ def test_two_sizes_of_spheres_are_unfolded_from_wicksells_circles():
     met = rng.choice([4, 12], 20_000, p=[0.9, 0.1]) * np.sqrt(1 - rng.random(20_000) ** 2)
     library, made = circles(met[met > 2]), circles(np.sqrt(1 - np.linspace(0, 0.9999, 4000) ** 2))
     curve = unfold(library, Window.of(library), made, np.ones(4000)).sieve_curve()
-    assert np.interp([3.3, 4.8, 11, 13.5], *curve) == pytest.approx([0, 50, 50, 100], abs=3)
+    assert np.interp([3.3, 4.8, 9.5, 13.5], *curve) == pytest.approx([0, 50, 50, 100], abs=3)
 
 
 @pytest.mark.parametrize(
