@@ -128,3 +128,17 @@ def test_a_side_that_is_sharp_at_both_ends(examine):
     flake = Stones.from_outlines([[(2, 5), (10, 4), (18, 5)], [(2, 8), (18, 8), (9, 9)]], unit="mm")
     specimen = Specimen(ml.Box(20, 12), flake, flake[:0])
     examine(specimen, ml.mesh(specimen, 1))
+
+
+def test_an_itz_that_crosses_a_periodic_side_stays_with_its_stone(round_stones):
+    specimen = round_stones(ml.Box(20, 20, edges="periodic"), [(16.8, 10, 3), (5, 10, 3)])
+    mesh = ml.mesh(specimen, 1, itz=0.5)
+    (block,) = mesh.blocks
+    layer = block[block.phase == 2]
+    ring = np.pi * (3.5**2 - 3**2)
+    assert np.bincount(layer.stone, mesh.amounts_of(layer)) == pytest.approx([ring] * 2, rel=0.01)
+
+
+def test_an_itz_needs_a_thickness(round_stones):
+    with pytest.raises(ml.MesolithError, match="thickness in mm"):
+        ml.mesh(round_stones(ml.Box(20, 20), [(10, 10, 3)]), itz=True)

@@ -1,5 +1,7 @@
 """Conforming triangles, by Ruppert's refinement of a constrained Delaunay triangulation."""
 
+from itertools import product
+
 import numpy as np
 import pythoncdt as cdt
 import shapely
@@ -135,4 +137,7 @@ def _nearest_stones(
     nodes = np.flatnonzero(owners >= 0)
     if not wanted.any() or not len(nodes):
         return np.zeros(wanted.sum(), int)
-    return owners[nodes[KDTree(points[nodes]).query(points[cells[wanted]].mean(axis=1))[1]]]
+    # A layer may reach across a periodic side that its stone does not.
+    shifts = np.unique(np.array(list(product((-1, 0, 1), repeat=2))) * scene.domain.period, axis=0)
+    tree = KDTree((points[nodes] + shifts[:, None]).reshape(-1, 2))
+    return owners[nodes[tree.query(points[cells[wanted]].mean(axis=1))[1] % len(nodes)]]
