@@ -20,7 +20,7 @@ class WriteOptions:
     Parameters
     ----------
     element_size
-        The largest edge of the triangles or tetrahedra, in mm. Usually half the fine stones' size.
+        The elements' size in mm where there is room. Usually half the fine stones' size.
     voxel_size
         In mm; usually a tenth of the smallest stone. A deck or mesh then has a cell per voxel.
     itz
