@@ -116,6 +116,31 @@ def test_phases_and_grey_scans_are_not_taken_for_labels(tmp_path):
         ml.extract(tmp_path / "b.npy")
 
 
+def test_the_labelled_mortar_of_a_specimen_is_no_stone(tmp_path):
+    stones = [blob((x, y, 20), (5, 5, 5)) for x in (24, 40) for y in (17, 31)]
+    labels = blob((32, 24, 20), (28, 21, 17)) + sum(k * s for k, s in enumerate(stones, 1))
+    np.save(tmp_path / "a.npy", labels)
+    with pytest.warns(MesolithWarning, match=r"label 1 at .*mortar"):
+        assert ml.extract(tmp_path / "a.npy").properties["label"].tolist() == [2, 3, 4, 5]
+
+
+def test_an_inverted_or_blank_volume_is_told_so(tmp_path):
+    stone = blob((20, 20, 20), (9, 8, 7))
+    np.save(tmp_path / "a.npy", 255 * ~stone)
+    with pytest.raises(MesolithError, match=r"a\.npy: .*--only 0"):
+        ml.extract(tmp_path / "a.npy")
+    assert ml.extract(tmp_path / "a.npy", only=0).amounts == pytest.approx([stone.sum()])
+    np.save(tmp_path / "b.npy", 0 * stone)
+    with pytest.raises(MesolithError, match=r"b\.npy: is blank"):
+        ml.extract(tmp_path / "b.npy")
+
+
+@pytest.mark.parametrize("size", ["voxel_size", "pixel_size"])
+def test_microns_are_not_taken_for_millimetres(size):
+    with pytest.raises(MesolithError, match="voxel in mm"):
+        ml.extract("absent.tif", unit="um", **{size: 10})
+
+
 @pytest.mark.parametrize(
     ("option", "cause"),
     [({"unit": "yard"}, "yard"), ({"voxel_size": (1, 2)}, "three"), ({"vertices": 7}, "642")],

@@ -86,6 +86,19 @@ def test_coco_polygons_runs_and_crowds(tmp_path):
     assert compressed.equals(disc)
 
 
+def test_coco_pictures_of_one_name_all_count(tmp_path):
+    outline = {"segmentation": [np.ravel(TRIANGLE).tolist()]}
+    document = coco(outline, outline | {"image_id": 2})
+    document["images"][1]["file_name"] = "1.jpg"
+    assert len(extract(saved(tmp_path, document))) == 2
+
+
+def test_a_coco_picture_with_no_stone_loses_no_other(tmp_path):
+    document = coco({"segmentation": [np.ravel(TRIANGLE).tolist()]}, {"image_id": 2})
+    with pytest.warns(MesolithWarning, match=r"drawn\.json:2\.jpg: holds no closed outline"):
+        assert len(extract(saved(tmp_path, document))) == 1
+
+
 def test_imagej_rois(tmp_path):
     oval = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, left=60, right=90, top=20, bottom=80)
     line = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.LINE, x1=1, y1=1, x2=9, y2=9)

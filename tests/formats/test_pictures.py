@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 from mesolith.api.extract import extract
-from mesolith.errors import MesolithError
+from mesolith.errors import MesolithError, MesolithWarning
 from mesolith.formats.pictures import read_picture
 from mesolith.imaging.render import render_slice
 from mesolith.imaging.scoring import best_overlaps
@@ -133,3 +133,25 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(side, tmp_path):
     for huge in (path, tmp_path / "huge.tif"):
         with pytest.raises(MesolithError, match=r"huge\....: .* limit of 150 million pixels"):
             extract(huge)
+
+
+@pytest.mark.parametrize("shape", [(1, 20, 30), (20, 30, 1), (1, 20, 30, 1)])
+def test_a_tiff_with_idle_axes_is_one_picture(shape, tmp_path):
+    labels = np.arange(600, dtype=np.uint16).reshape(20, 30)
+    tifffile.imwrite(tmp_path / "a.tif", labels.reshape(shape))
+    assert np.array_equal(read_picture(tmp_path / "a.tif").pixels, labels)
+
+
+def test_a_tiff_of_a_few_pages_does_not_lose_all_but_the_first(tmp_path):
+    for value in range(3):
+        tifffile.imwrite(tmp_path / "a.tif", np.full((20, 30), value, np.uint8), append=True)
+    with pytest.raises(MesolithError, match="stack of 3 images"):
+        read_picture(tmp_path / "a.tif")
+
+
+def test_a_folder_names_the_pictures_that_cannot_be_read(tmp_path):
+    mask = Image.fromarray(np.pad(np.tri(30, dtype=np.uint8) * 255, 20))
+    for name in ("a.png", "a.gif", "b.gif"):
+        mask.save(tmp_path / name)
+    with pytest.warns(MesolithWarning, match=r"cannot read b\.gif\."):
+        assert len(extract(tmp_path)) == 1

@@ -11,8 +11,10 @@ from mesolith.api.extract import extract
 from mesolith.errors import MesolithError, MesolithWarning
 from mesolith.imaging.edges import outlines_of, sharpened
 from mesolith.imaging.framing import find_specimen
+from mesolith.imaging.picture import Picture
 from mesolith.imaging.render import render_slice
 from mesolith.imaging.scoring import best_overlaps, match_labels
+from mesolith.imaging.teaching import marks_of
 from mesolith.shapes.descriptors import descriptors
 from mesolith.shapes.polygons import from_polygons, to_polygons
 from mesolith.shapes.stones import Stones
@@ -242,3 +244,9 @@ def test_noise_of_any_shape_gives_a_message_and_no_stones(shape, tmp_path):
     Image.fromarray(np.random.default_rng(0).integers(0, 255, shape, "u1")).save(tmp_path / "n.png")
     with pytest.raises(MesolithError, match=r"n\.png: "):
         extract(tmp_path / "n.png", preview=tmp_path)
+
+
+def test_a_mask_teaches_the_same_either_way_round():
+    stones = np.tile(np.pad(np.tri(30, dtype=bool), 10), (3, 3))
+    for mask in (stones, ~stones):
+        assert np.array_equal(marks_of(Picture(mask.astype(np.uint8) * 255)) > 0, stones)

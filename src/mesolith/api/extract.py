@@ -25,12 +25,12 @@ from mesolith.api.batches import (
 from mesolith.api.checkpoints import Checkpoints, fingerprint
 from mesolith.api.photos import PREVIEW_ENDING, Photos, as_part, pixel_size_from, size_curve
 from mesolith.api.solids import Solids
-from mesolith.errors import MesolithError, note
+from mesolith.errors import MesolithError, listed, note
 from mesolith.formats import pictures
 from mesolith.imaging import previews
-from mesolith.imaging.drawings import sort_drawing, sort_outlines
+from mesolith.imaging.drawings import Drawing, sort_drawing, sort_outlines
 from mesolith.imaging.picture import Choices, Hidden, Holes, Kind, Method, Pieces, Tone
-from mesolith.imaging.sorting import KEPT, SAND
+from mesolith.imaging.sorting import KEPT, SAND, Findings
 from mesolith.shapes.stones import Stones, View
 from mesolith.storage import PathLike, by_suffix
 
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from mesolith.specimens.specimen import Specimen
 
 _DRAWING_SUFFIXES = (".roi", ".zip", ".json", ".geojson")
+_UNREAD_SUFFIXES = (".heic", ".heif", ".webp", ".avif", ".gif", ".jp2")
 
 
 def extract(
@@ -199,6 +200,10 @@ def _in_folder(folder: Path) -> list[Path]:
         if path.suffix.lower() in pictures.PICTURE_SUFFIXES
         and not path.name.endswith(PREVIEW_ENDING)
     ]
+    read = drawn | {path.stem for path in found}
+    unread = [p.name for p in paths if p.suffix.lower() in _UNREAD_SUFFIXES and p.stem not in read]
+    if unread:
+        note(f"{folder}: cannot read {listed(sorted(unread))}. Save them as PNG, JPEG or TIFF.")
     undrawn = [path for path in found if path.stem not in drawn]
     if len(undrawn) < len(found):
         note(f"{folder}: {len(found) - len(undrawn)} pictures were read from their outline files.")
@@ -279,13 +284,29 @@ class _Job:
                 note(f"{source.name}: is in mm already, so the pixel size was not used.")
             found = [("", sort_outlines(stones, scale, choices))]
         else:
-            found = [
-                (d.title, sort_drawing(d, str(source.path), pixel_size, choices)) for d in drawings
-            ]
+            found = _sorted_drawings(drawings, source.path, pixel_size, choices)
         for number, (_, findings) in enumerate(found if self.photos.preview is not None else [], 1):
             stem = source.stem if len(found) == 1 else f"{source.stem}-{number}"
             pictures.write_png(self.photos.preview_path(stem), previews.preview(findings))
         return [as_part(f, choices.view or f.outlines.view, title) for title, f in found]
+
+
+def _sorted_drawings(
+    drawings: list[Drawing], path: Path, pixel_size: float | None, choices: Choices
+) -> list[tuple[str, Findings]]:
+    """Each by its title. A picture with no stone drawn on it loses none of the file's others."""
+    found, errors = [], []
+    for drawing in drawings:
+        name = f"{path}:{drawing.title}" if len(drawings) > 1 else str(path)
+        try:
+            found.append((drawing.title, sort_drawing(drawing, name, pixel_size, choices)))
+        except MesolithError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    for failure in errors:
+        note(f"Left out {failure}")
+    return found
 
 
 def _why_empty(part: Part) -> str:

@@ -36,6 +36,12 @@ class Solids:
             icosphere(self.vertices)
         if self.unit is not None and self.unit.lower() not in pictures.MILLIMETRES:
             raise MesolithError(f"The unit {self.unit!r} is unknown. Use um, mm, cm, m or inch.")
+        sized = self.voxel_size is not None or self.pixel_size is not None
+        if sized and self.unit is not None and self.unit.lower() != "mm":
+            raise MesolithError(
+                f"The unit {self.unit} is for meshes and anm files. Leave it out, and give the "
+                "size of a pixel or voxel in mm."
+            )
         if self.voxel_size is not None:
             sides = np.ravel(self.voxel_size)
             if len(sides) not in (1, 3) or not (np.isfinite(sides) & (sides > 0)).all():

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,13 @@ def _labelme_shape(shape: dict[str, Any]) -> shapely.Geometry | None:
 
 def _coco(document: dict[str, Any]) -> list[Drawing]:
     classes = {category["id"]: str(category["name"]) for category in document.get("categories", [])}
+    names = {image["id"]: str(image.get("file_name", image["id"])) for image in document["images"]}
+    uses = Counter(names.values())
+    titles = {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in names.items()}
     drawings = {
         image["id"]: Drawing(
             frame=_frame(image.get("width"), image.get("height")),
-            title=str(image.get("file_name", image["id"])),
+            title=titles[image["id"]],
         )
         for image in document["images"]
     }

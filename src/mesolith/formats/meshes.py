@@ -19,7 +19,7 @@ def read_mesh(path: PathLike) -> tuple[np.ndarray, np.ndarray]:
     import trimesh
 
     kind = Path(path).suffix.lower()[1:]
-    with reading(path, f"an {kind.upper()} mesh"), Path(path).open("rb") as file:
+    with reading(path, f"a mesh in {kind.upper()} format"), Path(path).open("rb") as file:
         mesh = trimesh.load_mesh(file, file_type=kind, process=False, skip_materials=True)
         vertices, faces = np.array(mesh.vertices, float), np.array(mesh.faces)
         if not len(faces):

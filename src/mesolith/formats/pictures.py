@@ -116,12 +116,16 @@ def _read_with_pillow(path: PathLike) -> tuple[Picture, int]:
 def _read_tiff(path: PathLike) -> tuple[Picture, int]:
     with tifffile.TiffFile(path) as file:
         series = file.series[0]
-        page, shape = series.keyframe, series.shape
-        channels_first = len(shape) == 3 and series.axes[0] in "SC" and shape[0] <= 4
-        shape = (*shape[1:], shape[0]) if channels_first else shape
-        if len(shape) > 2 and not (len(shape) == 3 and shape[2] <= 4):
+        page, sides = series.keyframe, zip(series.axes, series.shape, strict=True)
+        axes, stored = zip(*((a, n) for a, n in sides if n > 1 or a in "YX"), strict=True)
+        channels_first = len(stored) == 3 and axes[0] in "SC" and stored[0] <= 4
+        shape = (*stored[1:], stored[0]) if channels_first else stored
+        # A stack that was written a page at a time has a series for each.
+        pages = sum(other.shape == series.shape for other in file.series)
+        images = pages * math.prod(shape[: -3 if shape[2:] and shape[-1] <= 4 else -2])
+        if images > 1:
             raise MesolithError(
-                f"{path}: is a stack of {math.prod(shape[:-2])} images, not one picture. "
+                f"{path}: is a stack of {images} images, not one picture. "
                 "Save the slices that you want as files of their own."
             )
         _check_size(path, shape[0] * shape[1])
@@ -129,7 +133,7 @@ def _read_tiff(path: PathLike) -> tuple[Picture, int]:
             return _read_with_pillow(path)
         if max(np.add(page.dataoffsets, page.databytecounts)) > file.filehandle.size:
             raise ValueError("it ends before its pixels do")
-        pixels, indices = series.asarray(), None
+        pixels, indices = series.asarray().reshape(stored), None
         if channels_first:
             pixels = np.moveaxis(pixels, 0, -1)
         if page.photometric.name == "PALETTE":

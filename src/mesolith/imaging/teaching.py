@@ -17,6 +17,7 @@ from mesolith.imaging.colours import as_bytes, opponents, reduced
 from mesolith.imaging.framing import find_specimen, within
 from mesolith.imaging.kinds import kind_of, labels_of, light_part
 from mesolith.imaging.picture import Picture, grey, reduction
+from mesolith.imaging.polarity import stone_tone
 from mesolith.progress import track
 
 UNMARKED, STONE, PASTE, NEITHER, _RIM = range(5)
@@ -81,9 +82,10 @@ def marks_of(picture: Picture) -> np.ndarray:
         return -values.astype(int)
     if kind == "photo":
         raise MesolithError(f"holds neither strokes nor labels. {_HOW_TO_MARK}")
-    return (
-        ndimage.label(light_part(picture))[0] if kind == "mask" else labels_of(picture).astype(int)
-    )
+    if kind == "labels":
+        return labels_of(picture).astype(int)
+    is_light = light_part(picture)
+    return ndimage.label(is_light == (stone_tone(is_light) == "light"))[0]
 
 
 def learn(examples: list[tuple[np.ndarray, np.ndarray]]) -> Lesson:

@@ -20,6 +20,9 @@ _NECK = 0.72
 # In voxels: enough to level the steps, and little enough to keep edges.
 _BLUR = 0.7
 _CUT, _FEW = "cut by the volume's edge", f"under {FEWEST_VOXELS} voxels, or under 3 thick"
+_AROUND = "around other labels, as mortar is"
+# A value that covers this share of a volume's faces is not that of stones.
+_WALL = 0.9
 
 Box = tuple[slice, ...]
 
@@ -53,6 +56,8 @@ def add_volume(intake: Intake, volume: Volume, *, only: str | None, split: bool)
             name = f"label {number} at voxel {tuple((corner + np.array(mask.shape) // 2).tolist())}"
             if corner.min() == 0 or (corner + mask.shape == labels.shape).any():
                 passed_over[_CUT].append(name)
+            elif _surrounds(labels, mask, corner):
+                passed_over[_AROUND].append(name)
             elif (surface := _surface(mask, spacing)) is None:
                 passed_over[_FEW].append(name)
             else:
@@ -71,7 +76,15 @@ def _labelled(values: np.ndarray, only: str | None) -> tuple[np.ndarray, np.ndar
         if not (chosen := [value for value in present if f"{value:g}" == only]):
             raise MesolithError(f"has no value {only}, only {listed(present)}. Check --only.")
         return ndimage.label(values == chosen[0])[0], None
-    if len(present) <= 2:
+    if len(present) == 1:
+        raise MesolithError("is blank: every voxel has the same value. Check the file.")
+    if len(present) == 2:
+        faces = np.concatenate([values.take([0, -1], axis).ravel() for axis in range(3)])
+        if (faces == present[1]).mean() > _WALL:
+            raise MesolithError(
+                f"is walled in by the value {present[1]:g}, which would mark the stones. "
+                f"If {present[0]:g} marks them, give --only {present[0]:g}."
+            )
         return ndimage.label(values != present[0])[0], None
     unlike = np.count_nonzero(starts & (values[:, :, 1:] != present[0]))
     if not np.array_equal(present, present.round()) or unlike > 0.6 * np.count_nonzero(
@@ -107,6 +120,13 @@ def _filled(mask: np.ndarray, margin: int) -> np.ndarray:
     """With an empty margin, and no pores."""
     outside = ndimage.label(~np.pad(mask, margin))[0]
     return outside != outside[0, 0, 0]
+
+
+def _surrounds(labels: np.ndarray, mask: np.ndarray, corner: np.ndarray) -> bool:
+    """Whether a piece holds more of other labels than a stone's inclusions would be."""
+    near = labels[tuple(map(slice, corner, corner + mask.shape))]
+    held = np.bincount(near[_filled(mask, 1)[1:-1, 1:-1, 1:-1] & ~mask])[1:]
+    return bool(held.sum() > 0.1 * mask.sum() or (held >= FEWEST_VOXELS).sum() >= 4)
 
 
 def _surface(mask: np.ndarray, spacing: np.ndarray) -> Mesh | None:
