@@ -187,6 +187,26 @@ def test_a_curve_that_a_few_stones_cannot_follow_is_noted():
         ml.pack("circle", Box(22, 22), Grading.fuller(2, 19), 0.4, rng=0)
 
 
+def test_a_porosity_that_whole_pores_cannot_make_is_noted():
+    with pytest.warns(MesolithWarning, match="porosity of 0.0055, not 0.002"):
+        ml.pack("circle", Box(60, 60), FULLER, 0.4, porosity=0.002, pore_sizes=(5, 5), rng=0)
+
+
+def test_proportions_that_a_few_stones_cannot_make_are_noted():
+    job = ["circle", "gravel"], Box(20, 20), Grading.between(6, 8), 0.3
+    with pytest.warns(MesolithWarning, match="proportions are missed"):
+        ml.pack(*job, proportions=[85, 15], rng=0)
+
+
+def test_a_domain_far_from_the_origin_packs_like_any_other():
+    domain = ml.Domain(shapely.box(5e5, 5e6, 5e5 + 50, 5e6 + 50))
+    check_flat(ml.pack("crushed", domain, FULLER, 0.6, rng=1), 0.6)
+
+
+def test_a_cutoff_applies_to_a_grading_too():
+    assert ml.read_grading(Grading.fuller(2, 16), 4).modelled_share == pytest.approx(0.5, abs=1e-4)
+
+
 def test_a_drawn_seed_is_stored_and_the_library_is_left_alone():
     before = LUMPS.vertices.copy()
     job = LUMPS, Box(20, 20, 20), Grading.fuller(4, 8), 0.2

@@ -44,6 +44,8 @@ def test_lab_files_give_their_clean_twins_curve(shared, name):
         "Size,Retained,Passing (%),Min passing|37.5,0,100,100|19,9,95,90|9.5,9,38,20|4.75,9,5,0",
         "Sieve,Percent|mm,passing|37.5,100|19,95|9.5,38|4.75,5",
         "Sieve,Passing|(mm),(%)|37.5,100|19,95|9.5,38|4.75,5",
+        "IS Sieve,Passing|37.5 mm,100|19 mm,95|9500 mic,38|4750 µ,5",
+        "Size,Passing|63,|50,-|37.5,100|19,95|9.5,38|4.75,5|Pan,",
         "Probe;7|Sieb;4,75;9,5;19;37,5|Rückstand in %;33;57;5;0",
     ],
 )
@@ -65,6 +67,7 @@ def test_ordinary_ways_of_typing_give_one_curve(tmp_path, text):
         ("Size,Passing|n/a,100|19,100|9.5,30", "row 2: 'n/a' is no sieve size"),
         ("Size,Passing|19,100|9.5,30|,4", "row 4: '' is no sieve size"),
         ("Sieve,Passing|3/4,100|3/8,30|4,5", "row 4: 4 may be mm"),
+        ("Korn,Rückstand (%)|16/32,0|8/16,60|4/8,40", "row 2: 16/32 is a range"),
         ("Size,Passing|19,130|9.5,30", "row 2: 130%"),
         ("Sieve,Passing|1 in,100|No. 9,30", "row 3: there is no sieve No. 9"),
         ("Size,Retained (g)|19,0|9.5,300|4.75,200", "row 4: .* 'Pan' or 'Total'"),

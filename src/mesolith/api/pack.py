@@ -1,6 +1,7 @@
 """Pack stones from models or libraries into a specimen."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -120,7 +121,7 @@ def read_grading(source: Grading | PathLike, cutoff: float | None = None) -> Gra
     sieve of 2 mm or more.
     """
     if isinstance(source, Grading):
-        return source
+        return source if cutoff is None else replace(source, cutoff=float(cutoff))
     path = Path(source)
     if standard_name(str(source)) or not (path.suffix or path.is_file()):
         return Grading.standard(str(source), cutoff)

@@ -1,5 +1,6 @@
 """A lab's sieve table: passing or retained, in mm, inches or sieve numbers, down or across."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -29,7 +30,7 @@ _FACTORS = {"mm": 1, "cm": 10, "um": 1e-3}
 _UNITS = {
     "mm": r"mm|millimet\w*",
     "cm": r"cm",
-    "um": r"[uμ]m|microns?",
+    "um": r"um|μm?|mic(?:rons?)?",
     "in": r"inch(?:es)?|in\.?|zoll|\"|”|''|\u2032\u2032",
     "no": r"#|no\.?|nr\.?|n°|number|mesh",
 }
@@ -164,6 +165,9 @@ def _size(sheet: _Sheet, row: int, column: int, unit: str | None) -> float | Non
         if not names:
             return None
         name = min(names, key=lambda m: _unit_in(m[3] or "") != "mm")
+        # An inch sieve is in its lowest terms, which a size group such as 8/16 is not.
+        if (ends := re.fullmatch(r"(\d+)/(\d+)", text)) and math.gcd(*map(int, ends.groups())) > 1:
+            raise sheet.error(row, f"{text} is a range of sizes. Give the sieve that retains it.")
         unit = _unit_in(name[1] or name[3] or "") or ("in" if "/" in name[2] else unit)
         try:
             value = float(sum(map(Fraction, re.split("[ -]+", name[2].replace(",", ".").strip()))))
@@ -185,6 +189,7 @@ def _curve(
     labels = (sheet.text(row, size_at) for row in range(top, len(sheet.table.rows)))
     has_inches = any(re.fullmatch(r"[\d -]+/\d+.*", label) for label in labels)
     entries: dict[float, tuple[float, int]] = {}
+    unused: list[tuple[float, int]] = []
     width = max(len(cells) for cells in sheet.table.rows[max(top - 2, 0) : top or None])
     for row in range(top, len(sheet.table.rows)):
         label, cells = sheet.text(row, size_at), sheet.table.rows[row]
@@ -204,16 +209,24 @@ def _curve(
             raise sheet.error(
                 row, "has too many cells. Decimal commas need semicolons between them."
             )
-        if value is None and text in ("", "-", "–", "—") and (size == 0 or "retained" in kind):
+        if value is None and text in ("", "-", "–", "—"):
             if size == 0:
                 continue
-            value = 0.0
+            if "retained" in kind:
+                value = 0.0
+            elif kind == "passing":
+                unused.append((size, row))
+                continue
         if value is None or value < 0:
             raise sheet.error(row, f"the {size:g} mm sieve needs a number from 0, not {text!r}.")
         if entries.setdefault(size, (value, row))[1] != row:
             raise sheet.error(
                 row, f"the {size:g} mm sieve comes twice. Keep one curve in the file."
             )
+    # A printed form may list coarser sieves than were used. Any other blank is a slip.
+    for size, row in unused:
+        if size <= max(entries, default=np.inf):
+            raise sheet.error(row, f"the {size:g} mm sieve needs a number from 0, not a blank.")
     sizes = np.array(sorted(entries))
     if np.count_nonzero(sizes) < 2:
         raise sheet.error(top, "a curve needs two or more sieves.")

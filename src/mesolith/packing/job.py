@@ -26,6 +26,8 @@ from mesolith.specimens.specimen import Specimen
 _FINEST, _SHORTEST = 0.1, 1.0
 # Beyond these, a specimen of few stones gets a note. The second is in points of percent.
 _FRACTION_TOLERANCE, _CURVE_TOLERANCE = 0.002, 5
+# The same for the pores, as a share of the porosity.
+_POROSITY_TOLERANCE = 0.05
 _ATTEMPTS = 4
 # Most mixes jam a little below this fraction, so a first try there shows where.
 _OVERFULL = {2: 0.86, 3: 0.64}
@@ -121,6 +123,7 @@ class Job:
             posed, spent = self._packed(fraction, generator)
         is_pore = posed.properties["pore"]
         self._note_misses(fraction, *(posed.properties[k][~is_pore] for k in ("size", "amount")))
+        self._note_shares(posed.properties["source"], posed.properties["amount"], is_pore)
         stones = replace(posed, properties={"source": posed.properties["source"]})
         kept = np.ones(len(stones), bool)
         if self.domain.is_sawn:
@@ -150,6 +153,24 @@ class Job:
         ) > _CURVE_TOLERANCE:
             note(
                 f"With only {len(sizes)} stones, the sieve curve is missed by {off:.0f} points. "
+                "A larger domain or a smaller largest size comes closer."
+            )
+
+    def _note_shares(self, names: np.ndarray, amounts: np.ndarray, is_pore: np.ndarray) -> None:
+        held = amounts[is_pore].sum() / self._mould.amount
+        if abs(held - self.porosity) > _POROSITY_TOLERANCE * self.porosity:
+            note(
+                f"A whole number of pores of these sizes gives a porosity of {held:.2g}, not "
+                f"{self.porosity:g}. A larger domain or smaller pores come closer."
+            )
+        names, amounts = names[~is_pore], amounts[~is_pore]
+        asked = np.array([source.share for source in self.sources])
+        shares = np.array([amounts[names == name].sum() for name in self.source_names])
+        if (
+            off := 100 * np.abs(shares / shares.sum() - asked / asked.sum()).max()
+        ) > _CURVE_TOLERANCE:
+            note(
+                f"With only {len(names)} stones, the proportions are missed by {off:.0f} points. "
                 "A larger domain or a smaller largest size comes closer."
             )
 

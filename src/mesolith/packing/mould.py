@@ -9,6 +9,8 @@ from mesolith.specimens.walls import Walls
 
 # The share of a coordinate that a file in single precision may change a distance by.
 _ROUNDING = 4e-7
+# So many extents from the origin, single precision is of no use, and the margin stops growing.
+_FAR = 100
 
 
 class Mould:
@@ -30,7 +32,7 @@ class Mould:
         self.period = extent * padded(np.not_equal(domain.edges, "cast"))
         plan = extent[0] * extent[1] if self.period[:2].any() else domain.mould.area
         self.amount = plan * (extent[2] or 1) - domain.bar_amount
-        self.rounding = _ROUNDING * np.abs([self.low, self.high]).max()
+        self.rounding = _ROUNDING * min(np.abs([self.low, self.high]).max(), _FAR * extent.max())
 
     @property
     def box(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
