@@ -137,3 +137,8 @@ def test_the_command_stores_the_stages_and_claims_no_millimetres(photo, tmp_path
 def test_bad_options_are_named(options, message, photo):
     with pytest.raises(MesolithError, match=message):
         extract(photo(), **options)
+
+
+def test_a_pixel_value_cannot_be_picked_from_a_photo(photo):
+    with pytest.raises(MesolithError, match=r"slice.png: is a photo, and --only is for labels"):
+        extract(photo(), only=2)

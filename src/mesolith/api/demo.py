@@ -17,7 +17,7 @@ from mesolith.compiled import threads
 from mesolith.errors import MesolithError
 from mesolith.imaging.render import render_slice
 from mesolith.reports.drawing import save_figure
-from mesolith.reports.notebook import picture
+from mesolith.reports.notebook import mesh_picture
 from mesolith.specimens.domain import Box
 from mesolith.specimens.grading import Grading
 from mesolith.storage import PathLike, replacing
@@ -65,7 +65,7 @@ def demo(folder: PathLike = "mesolith-demo") -> dict[str, Any]:
 
     say("6/6 Meshing it, and writing a deck.")
     elements = mesh(specimen, element_size=1.5)
-    save_figure(folder / "mesh.png", picture(elements))
+    save_figure(folder / "mesh.png", mesh_picture(elements))
     write(folder / "specimen.inp", elements)
     return {
         "picture": "rendered, not a photo",

@@ -55,12 +55,14 @@ def kind_to_use(picture: Picture, choices: Choices) -> Kind:
     kind = choices.kind or found
     if kind == "labels" and picture.lossy:
         raise MesolithError("JPEG compression has mixed its labels. Save them as TIFF or PNG.")
+    if kind == "photo" and choices.only is not None:
+        raise MesolithError("is a photo, and --only is for labels and outlines. Leave it out.")
     return kind
 
 
 def segment(picture: Picture, kind: Kind, choices: Choices) -> Segmentation:
     """Label the stones of a mask or a label image, or of a photo by a threshold."""
-    if choices.only is not None and kind != "photo":
+    if choices.only is not None:
         return _separated("mask", pixels_of_value(picture, choices.only), None, picture, choices)
     if kind == "labels":
         labels = labels_of(picture)

@@ -12,7 +12,10 @@ from mesolith.shapes.stones import Stones
 from mesolith.storage import PathLike, replacing
 
 # Told apart by readers with any common colour blindness.
-REAL, MADE, BASELINE, INK = "#2f6690", "#e08a2e", "#8d99a6", "#1f2933"
+REAL = "#2f6690"
+MADE = "#e08a2e"
+BASELINE = "#8d99a6"
+INK = "#1f2933"
 
 
 def panels(

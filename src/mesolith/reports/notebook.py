@@ -1,6 +1,7 @@
 """A picture and a summary of each kind of object, for Jupyter."""
 
 from functools import singledispatch
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import PolyCollection
@@ -80,7 +81,7 @@ def _grid(grid: Grid) -> Figure:
 
 
 @picture.register
-def _mesh(mesh: Mesh) -> Figure:
+def mesh_picture(mesh: Mesh) -> Figure:
     """In 3D, the cells that the middle plane across z meets, as seen along z."""
     figure, (axes,) = panels(width=5.5, height=5.5)
     middle = (mesh.points[:, -1].min() + mesh.points[:, -1].max()) / 2
@@ -98,7 +99,8 @@ def _mesh(mesh: Mesh) -> Figure:
         shown = np.sort(nearest)
         line = min(0.3, 25 / np.sqrt(len(shown) + 1))
         look = {"facecolors": _PHASES[phase[shown]], "edgecolors": INK, "linewidths": line}
-        axes.add_collection(PolyCollection(mesh.points[cells[shown], :2], **look))
+        corners: Any = mesh.points[cells[shown], :2]
+        axes.add_collection(PolyCollection(corners, **look))
     axes.set(aspect="equal", xlabel="x, mm", ylabel="y, mm")
     axes.margins(0.01)
     axes.autoscale_view()

@@ -133,7 +133,7 @@ class _Steps:
 
     def _subspace(self, means: np.ndarray, members: np.ndarray) -> np.ndarray:
         # The p × p matrix to decompose is a product through K columns, so a p × K one serves.
-        triangle = np.linalg.qr((means @ self.gram).T, mode="r")
+        triangle = np.linalg.qr((means @ self.gram).T).R
         narrow = self.inverse @ (means.T * members) @ triangle.T
         return np.linalg.svd(narrow, full_matrices=False)[0][:, : len(means) - 1]
 
