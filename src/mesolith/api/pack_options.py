@@ -1,11 +1,11 @@
 """The settings of `pack` as they are typed, on the command line or in a study's file."""
 
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from mesolith.api.typed import numbers, shares
 from mesolith.errors import MesolithError
 
 # The library is imported late, since ``--help`` reads this module.
@@ -137,11 +137,10 @@ class PackOptions:
                 given, missing = map(_flag, (name, owner) if has else (owner, name))
                 raise MesolithError(f"{given} needs {missing}. Add that, or leave {given} out.")
         domain = self._domain()
-        shares = self.proportions and _numbers("proportions", self.proportions, "[,:]", "70,30")
         return self._given("fraction", "mix_fraction", "gap", "cover", "porosity", "effort") | {
             "domain": domain,
             "grading": self._grading(domain.dimension),
-            "proportions": shares,
+            "proportions": shares(self.proportions),
             "pore_sizes": _sizes("pore_sizes", self.pore_sizes or "1:2"),
             "alignment": self._alignment(domain.dimension),
         }
@@ -197,7 +196,7 @@ class PackOptions:
         if self.align.lower() in names:
             direction = tuple(float(name == self.align.lower()) for name in names)
         else:
-            (degrees,) = _numbers("align", self.align, ",", f"{', '.join(names)} or 30", 1)
+            (degrees,) = numbers("--align", self.align, ",", f"{', '.join(names)} or 30", 1)
             angle = math.radians(degrees)
             direction = (math.cos(angle), math.sin(angle), 0.0)[:dimension]
         return Alignment(direction, **self._given("spread"), axis=self.align_axis or "long")
@@ -207,22 +206,12 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _numbers(name: str, text: str, separator: str, example: str, *counts: int) -> list[float]:
-    try:
-        found = [float(word) for word in re.split(separator, text.lower().removesuffix("mm"))]
-    except ValueError:
-        found = [math.nan]
-    if not all(map(math.isfinite, found)) or (counts and len(found) not in counts):
-        raise MesolithError(f"{_flag(name)}: cannot read {text!r}. Write it like {example}.")
-    return found
-
-
 def _lengths(name: str, text: str, example: str, *counts: int) -> list[float]:
-    return _numbers(name, text, "[x×*]", example, *counts)
+    return numbers(_flag(name), text, "[x×*]", example, *counts)
 
 
 def _sizes(name: str, text: str) -> tuple[float, float]:
-    ends = _numbers(name, text, ":", "2.36:19", 1, 2)
+    ends = numbers(_flag(name), text, ":", "2.36:19", 1, 2)
     return ends[0], ends[-1]
 
 
@@ -230,5 +219,5 @@ def _bar(text: str) -> "Bar":
     from mesolith.specimens.domain import Bar
 
     axis, _, rest = text.lower().rpartition(":")
-    first, second, diameter = _numbers("bar", rest, ",", "30,30,12 for x, y and diameter", 3)
+    first, second, diameter = numbers("--bar", rest, ",", "30,30,12 for x, y and diameter", 3)
     return Bar((first, second), diameter, axis or "z")

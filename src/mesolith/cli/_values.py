@@ -9,13 +9,6 @@ from mesolith.errors import MesolithError
 Number = TypeVar("Number", int, float)
 
 
-def numbers(option: str, text: str | None) -> list[float] | None:
-    """From ``70,30``."""
-    if text is None:
-        return None
-    return [_number(float, option, word, "numbers such as 70,30") for word in text.split(",")]
-
-
 def whole_numbers(option: str, text: str | None) -> list[int] | None:
     """From ``6``, ``1,3,4`` or ``2:15``."""
     if text is None:

@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from mesolith.api.typed import numbers
 from mesolith.cli._options import Json, Output, View
 from mesolith.cli._output import show
-from mesolith.cli._values import numbers
 
 _MOST_LISTED = 30
 
@@ -115,7 +115,7 @@ def extract(
         pieces=pieces,
         holes=holes,
         unit=unit,
-        voxel_size=numbers("--voxel-size", voxel_size and voxel_size.lower().replace("x", ",")),
+        voxel_size=numbers("--voxel-size", voxel_size, "[x,]", "1x1x2") if voxel_size else None,
         vertices=vertices,
         output=output,
     )

@@ -3,9 +3,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from mesolith.api.typed import shares
 from mesolith.cli._options import Json, Output, Seed
 from mesolith.cli._output import show
-from mesolith.cli._values import check_not_input, numbers, value_or_range, whole_numbers
+from mesolith.cli._values import check_not_input, value_or_range, whole_numbers
 from mesolith.errors import MesolithError
 
 
@@ -71,7 +72,7 @@ def sample(
         count,
         sizes=None if size is None else np.geomspace(*_size_range(size), count),
         groups=whole_numbers("--groups", groups),
-        proportions=numbers("--proportions", proportions),
+        proportions=shares(proportions),
         vertices=vertices,
         rng=seed,
         **_wanted(typed, steer or [], source.dimension),
