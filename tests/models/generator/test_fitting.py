@@ -92,7 +92,7 @@ def test_a_library_of_hooks_is_refused():
     ("options", "message"),
     [
         ({"groups": 4}, "from 1 to 3"),
-        ({"groups": [2, 3]}, "Give one number"),
+        ({"groups": [2, 3]}, "into 2, 3 groups. Give one whole number"),
         ({"basis_size": 27}, "takes no basis size.*ifam in 2D"),
         ({"flatness": 0.6}, "takes no flatness.*default in 3D"),
         ({"method": "magic"}, "Use default or ifam"),
