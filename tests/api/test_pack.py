@@ -238,3 +238,10 @@ def test_bad_requests_are_refused(changes, words):
     job = {"shapes": "crushed", "domain": Box(80, 80), "grading": FULLER, "fraction": 0.5}
     with pytest.raises(MesolithError, match=words):
         ml.pack(**job | changes)
+
+
+def test_plain_tuples_are_told_what_to_be():
+    with pytest.raises(MesolithError, match=r"\(50, 50\) is no domain. .*Box"):
+        ml.pack("circle", (50, 50), FULLER, 0.3)
+    with pytest.raises(MesolithError, match=r"\(2, 8\) is no grading. .*fuller"):
+        ml.pack("circle", Box(50, 50), (2, 8), 0.3)

@@ -101,6 +101,8 @@ def prepare(
     **settings: Any,
 ) -> Job:
     """Read and check all that `pack` takes but the seed. ``run(seed)`` then packs."""
+    if not isinstance(domain, Domain):
+        raise MesolithError(f"{domain!r} is no domain. Give one such as Box(150, 150).")
     curve = read_grading(grading)
     if mix_fraction is not None and fraction is None:
         if not 0 < mix_fraction < 1:
@@ -122,6 +124,10 @@ def read_grading(source: Grading | PathLike, cutoff: float | None = None) -> Gra
     """
     if isinstance(source, Grading):
         return source if cutoff is None else replace(source, cutoff=float(cutoff))
+    if not isinstance(source, PathLike):
+        raise MesolithError(
+            f"{source!r} is no grading. Give a file, a name, or Grading.fuller(2.36, 19), say."
+        )
     path = Path(source)
     if standard_name(str(source)) or not (path.suffix or path.is_file()):
         return Grading.standard(str(source), cutoff)
